@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Cargo's wrapper around rustc. It instruments only the Rust code that is under test.
 #
-# cargo-fuzz asks for coverage and ASan in every crate. Coverage of our own parser and mutator would reward inputs
-# that do nothing new in TFLite, and both slow the fuzzer and its build several times over.
+# cargo-fuzz asks for coverage, ASan and debug assertions in every crate. Coverage of our own parser and mutator would
+# reward inputs that do nothing new in TFLite, and all three slow the fuzzer and its build.
 case ${CARGO_PKG_NAME:-} in
 tflitec | tflite-repro-fuzz | tflite-repro-triage) exec "$@" ;;
 tflite-repro-exec) keep_asan=yes ;;
@@ -11,7 +11,7 @@ esac
 kept=()
 for flag; do
   case $flag in
-  -Cpasses=sancov-module | -Cllvm-args=-sanitizer-coverage-* | -Ccodegen-units=1) ;;
+  -Cpasses=sancov-module | -Cllvm-args=-sanitizer-coverage-* | -Ccodegen-units=1 | -Cdebug-assertions) ;;
   -Zsanitizer=address) [ -z "$keep_asan" ] || kept+=("$flag") ;;
   *) kept+=("$flag") ;;
   esac

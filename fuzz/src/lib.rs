@@ -3,12 +3,13 @@
 mod counters;
 mod models;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::LazyLock;
 use std::time::Instant;
 
 use arbitrary::{Arbitrary, Unstructured};
 use exec::Library;
+use exec::agent::Spare;
 use libfuzzer_sys::Corpus;
 use models::Models;
 use scenario::protocol::{Event, RUNTIME_NAME};
@@ -30,21 +31,27 @@ static ALLOWED: LazyLock<Vec<String>> = LazyLock::new(|| {
 });
 
 /// A list of faults to skip beside the project's own.
-static LEARNT: LazyLock<Vec<KnownFault>> = LazyLock::new(|| {
+fn learnt() -> Vec<KnownFault> {
     let Some(path) = std::env::var_os("TFLITE_REPRO_KNOWN_FAULTS") else { return Vec::new() };
     let read = || Ok::<_, Box<dyn std::error::Error>>(KnownFaults::from_bytes(&std::fs::read(&path)?)?.faults);
     read().unwrap_or_else(|error| fail(2, format_args!("cannot read {}: {error}", path.display())))
-});
+}
 
 /// The kernels of 2.14.1 give a new fault every few minutes, so a fuzzer that stops at its first leaves them out unasked.
-static SYNTHESISED: LazyLock<Source> = LazyLock::new(|| match std::env::var("TFLITE_REPRO_OPERATORS").as_deref() {
-    Ok("1") => Source::Operators,
-    Ok("0" | "") | Err(_) => Source::Graphs,
-    Ok(other) => fail(2, format_args!("TFLITE_REPRO_OPERATORS is 1 or 0, and not {other:?}")),
-});
+static SYNTHESISED: LazyLock<(Source, bool)> =
+    LazyLock::new(|| match std::env::var("TFLITE_REPRO_OPERATORS").as_deref() {
+        Ok("variants") => (Source::Operators, true),
+        Ok("1") => (Source::Operators, false),
+        Ok("0" | "") | Err(_) => (Source::Graphs, false),
+        Ok(other) => fail(2, format_args!("TFLITE_REPRO_OPERATORS is 0, 1 or variants, and not {other:?}")),
+    });
 
 thread_local! {
     static MODELS: RefCell<Models> = RefCell::default();
+    static LEARNT: RefCell<Vec<KnownFault>> = RefCell::new(learnt());
+    static SPARE: RefCell<Option<Spare>> = const { RefCell::new(None) };
+    /// Keeps a spare from drawing the very inputs that its worker drew.
+    static SALT: Cell<u32> = const { Cell::new(0) };
 }
 
 fn fail(status: i32, message: impl std::fmt::Display) -> ! {
@@ -55,13 +62,14 @@ fn fail(status: i32, message: impl std::fmt::Display) -> ! {
 pub fn start() {
     LazyLock::force(&LIBRARY);
     LazyLock::force(&ALLOWED);
-    LazyLock::force(&LEARNT);
+    LEARNT.with(|_| ());
     if let Some(path) = std::env::var_os("TFLITE_REPRO_MODELS") {
         MODELS.set(Models::find(path.as_ref()).unwrap_or_else(|error| fail(2, error)));
     }
     if std::env::var_os("TFLITE_REPRO_WORKER").is_some() {
         exec::agent::end_with_caller();
     }
+    SPARE.set(std::env::var("TFLITE_REPRO_SPARE_MIB").ok().and_then(|it| it.parse().ok()).map(Spare::new));
     exec::silence_library();
 }
 
@@ -106,15 +114,31 @@ pub fn run(Input(bytes): Input) -> Corpus {
         return Corpus::Reject;
     }
     let (started, mut counter) = (Instant::now(), counters::Run::new(&case));
-    let result = exec::execute(&LIBRARY, &case, &LEARNT, &mut |event| match event {
+    let mut report = |event: Event| match event {
         Event::Violation { check, detail } => panic!("{check}: {detail}"),
         event => counter.see(&event),
-    });
+    };
+    let result = LEARNT.with_borrow(|learnt| exec::execute(&LIBRARY, &case, learnt, &mut report));
     result.unwrap_or_else(|error| fail(3, error));
+    // A variant that is refused may be one edit away from one that runs.
+    let is_variant = matches!(case.model, Model::Operator(_)) && case.model.may_be_invalid();
     let invokes = counter.finish();
     MODELS.with_borrow_mut(|models| models.entry(&case.model).map(|it| it.charge(case, started.elapsed(), invokes)));
-    // The descendants of a case that never gets to run a model seldom do either.
-    if invokes > 0 { Corpus::Keep } else { Corpus::Reject }
+    // The descendants of any other case that never gets to run a model seldom do either.
+    if invokes > 0 || is_variant { Corpus::Keep } else { Corpus::Reject }
+}
+
+/// The mutation that the variables ask for.
+pub fn vary(parent: Option<Case>, seed: u32, source: Source) -> Case {
+    if SYNTHESISED.1 { scenario::mutate_variants(parent, seed, source) } else { scenario::mutate(parent, seed, source) }
+}
+
+fn renew_spare() {
+    let renewed = SPARE.with_borrow_mut(|spare| spare.as_mut().map_or(Ok(false), Spare::renew));
+    if renewed.unwrap_or_else(|error| fail(3, format_args!("cannot keep a spare: {error}"))) {
+        LEARNT.set(learnt());
+        SALT.set(std::process::id());
+    }
 }
 
 pub fn mutate(
@@ -124,9 +148,10 @@ pub fn mutate(
     seed: u32,
     vary: fn(Option<Case>, u32, Source) -> Case,
 ) -> usize {
+    renew_spare();
     let mut case = MODELS.with_borrow_mut(|models| {
         let (entry, parent) = models.next(Case::from_bytes(&data[..size]).ok());
-        let mut case = vary(parent, seed, entry.map_or(*SYNTHESISED, |it| Source::Users(&it.subject)));
+        let mut case = vary(parent, seed ^ SALT.get(), entry.map_or(SYNTHESISED.0, |it| Source::Users(&it.subject)));
         // Stored in the input, so that an artifact replays the same way with or without the variables.
         case.explore =
             Some(Explore { allow: ALLOWED.clone(), shapes: entry.map(|it| it.shapes.clone()).unwrap_or_default() });

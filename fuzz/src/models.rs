@@ -38,10 +38,10 @@ fn read(path: &Path) -> Result<Entry, Box<dyn std::error::Error>> {
 }
 
 impl Models {
-    /// A model, or the `.tflite` files below a folder. One that cannot run is left out, with the reason.
+    /// A model, or the models below a folder. One that cannot run is left out, with the reason.
     pub(crate) fn find(path: &Path) -> Result<Self, String> {
         let is_model =
-            |it: &walkdir::DirEntry| it.depth() == 0 || it.path().extension().is_some_and(|it| it == "tflite");
+            |it: &walkdir::DirEntry| it.depth() == 0 || triage::model::is_model_name(&it.path().to_string_lossy());
         let found: Result<Vec<_>, _> = walkdir::WalkDir::new(path).sort_by_file_name().into_iter().collect();
         let found = found.map_err(|error| error.to_string())?.into_iter().filter(is_model);
         let paths: Vec<PathBuf> = found.map(walkdir::DirEntry::into_path).filter(|path| path.is_file()).collect();

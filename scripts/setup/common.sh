@@ -72,7 +72,8 @@ fetch() {
 
 # unpack_debs GROUP DIR
 unpack_debs() {
-  local hash path file
+  # Asking apt takes seconds, so it is asked once for the group.
+  local hash path file TFLITE_REPRO_MIRROR=${TFLITE_REPRO_MIRROR:-$(configured_mirror)}
   while read -r hash path; do
     file=$(fetch "$hash" "$path")
     dpkg -x "$file" "$2"

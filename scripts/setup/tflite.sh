@@ -91,16 +91,6 @@ need_litert() {
   provide runtimes/aarch64-litert "$({ pins litert; declare -f unpack_litert; } | digest)" unpack_litert
 }
 
-install_python() {
-  python3 -m pip --version >/dev/null 2>&1 || packages python3-pip
-  say "downloading the newest LiteRT, for Python 3.11"
-  pins python | awk '{ gsub(",", " --hash=sha256:", $1); print $2, "--hash=sha256:" $1 }' >"$1/requirements.txt"
-  python3 -m pip install -q --disable-pip-version-check --root-user-action ignore --no-deps --only-binary :all: \
-    --require-hashes --upgrade -r "$1/requirements.txt" --target "$1" >&2 || die "pip could not install the pinned wheels"
-}
-
-need_python() { provide python "$(pins python | digest)" install_python; }
-
 # tflitec generates its bindings from the header names of TFLite 2.19. It gets 2.14.1's whole C API
 # under the first name, with the one later constant that it mentions, and the other names empty.
 write_headers() {

@@ -2,9 +2,10 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
@@ -16,6 +17,8 @@ use crate::failure::{Failure, Result};
 
 /// The end of the log is kept, since a sanitizer's report comes last.
 const LOG_BYTES: usize = 1 << 18;
+/// The most that is taken from a device in one answer.
+const OUTPUT_BYTES: u64 = 1 << 28;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -50,14 +53,15 @@ fn tail(mut from: impl Read) -> String {
     String::from_utf8_lossy(&log).into_owned()
 }
 
+/// In a group of its own, a child cannot take a Ctrl-C for a crash.
+fn start(command: &mut Command) -> Result<Child> {
+    let child = command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    child.with_context(|| format!("cannot start {}", command.get_program().display())).map_err(Failure::Environment)
+}
+
 pub(crate) fn converse(mut command: Command, request: &Request, timeout: Duration) -> Result<Transcript> {
     let request = serde_json::to_string(request).map_err(|error| Failure::Input(error.into()))? + "\n";
-    // In a group of its own, the agent cannot take a Ctrl-C for a crash.
-    command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command
-        .spawn()
-        .with_context(|| format!("cannot start {}", command.get_program().display()))
-        .map_err(Failure::Environment)?;
+    let mut child = start(command.stdin(Stdio::piped()))?;
     let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
     let ((mut stdin, stdout), stderr) = pipes.expect("all three were piped");
     let started = Instant::now();
@@ -75,7 +79,9 @@ pub(crate) fn converse(mut command: Command, request: &Request, timeout: Duratio
         let ended = loop {
             match receiver.recv_timeout(Duration::from_millis(50)) {
                 Ok(event) => events.push(event),
-                Err(RecvTimeoutError::Disconnected) => break true,
+                // A device's log may still be on its way.
+                Err(RecvTimeoutError::Disconnected) if log.is_finished() => break true,
+                Err(RecvTimeoutError::Disconnected) => std::thread::sleep(Duration::from_micros(200)),
                 Err(RecvTimeoutError::Timeout) => {}
             }
             if INTERRUPTED.load(Ordering::Relaxed) || started.elapsed() > timeout {
@@ -94,8 +100,22 @@ pub(crate) fn converse(mut command: Command, request: &Request, timeout: Duratio
     })
 }
 
-/// Runs any other program, and gives its status and the end of all that it printed. Ctrl-C or the timeout ends it, with
-/// everything that it started.
+/// Waits until `reader` has had all of a child's output. Ctrl-C or the timeout ends the child, with all that it started.
+fn wait<T>(mut child: Child, reader: JoinHandle<T>, timeout: Duration) -> Result<(Option<ExitStatus>, T)> {
+    let started = Instant::now();
+    while !reader.is_finished() && !INTERRUPTED.load(Ordering::Relaxed) && started.elapsed() < timeout {
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    let ended = reader.is_finished();
+    if !ended {
+        let _ = killpg(Pid::from_raw(child.id().cast_signed()), Signal::SIGTERM);
+    }
+    let status = child.wait().context("cannot stop a program").map_err(Failure::Environment)?;
+    check_interrupt()?;
+    Ok((ended.then_some(status), reader.join().expect("reading a log does not panic")))
+}
+
+/// Runs any other program, and gives its status and the end of all that it printed.
 pub(crate) fn run_to_end(command: Command, timeout: Duration) -> Result<(Option<ExitStatus>, String)> {
     let name = command.get_program().display().to_string();
     let start = move || {
@@ -104,16 +124,18 @@ pub(crate) fn run_to_end(command: Command, timeout: Duration) -> Result<(Option<
         let child = command.process_group(0).stdin(Stdio::null()).stdout(input.try_clone()?).stderr(input).spawn()?;
         Ok::<_, std::io::Error>((child, output))
     };
-    let (mut child, output) = start().with_context(|| format!("cannot start {name}")).map_err(Failure::Environment)?;
-    let (log, started) = (std::thread::spawn(|| tail(output)), Instant::now());
-    while !log.is_finished() && !INTERRUPTED.load(Ordering::Relaxed) && started.elapsed() < timeout {
-        std::thread::sleep(Duration::from_millis(10));
-    }
-    let ended = log.is_finished();
-    if !ended {
-        let _ = killpg(Pid::from_raw(child.id().cast_signed()), Signal::SIGTERM);
-    }
-    let status = child.wait().with_context(|| format!("cannot stop {name}")).map_err(Failure::Environment)?;
-    check_interrupt()?;
-    Ok((ended.then_some(status), log.join().expect("reading a log does not panic")))
+    let (child, output) = start().with_context(|| format!("cannot start {name}")).map_err(Failure::Environment)?;
+    wait(child, std::thread::spawn(|| tail(output)), timeout)
+}
+
+/// Runs a program on `input`, and gives its standard output and the end of its standard error.
+pub(crate) fn capture(mut command: Command, input: Stdio, timeout: Duration) -> Result<(Vec<u8>, String)> {
+    let mut child = start(command.stdin(input))?;
+    let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).expect("both were piped");
+    let reader = std::thread::spawn(|| {
+        let (log, mut output) = (std::thread::spawn(|| tail(stderr)), Vec::new());
+        let _ = stdout.take(OUTPUT_BYTES).read_to_end(&mut output);
+        (output, log.join().expect("reading a log does not panic"))
+    });
+    wait(child, reader, timeout).map(|(_, said)| said)
 }

@@ -5,12 +5,15 @@ mod bundle;
 mod campaign;
 mod commands;
 mod crash;
+mod device;
 mod draft;
 mod explain;
 mod failure;
 mod files;
 mod intake;
+mod kit;
 mod models;
+mod options;
 mod outcome;
 mod output;
 mod profile;
@@ -28,8 +31,9 @@ use clap::{Parser, Subcommand};
 /// Reproduces TensorFlow Lite crashes on the real interpreter, says whose bug each is, and minimises them.
 #[derive(Parser)]
 #[command(
-    version,
-    after_help = "Exit status: 0 every expectation held, 1 one did not or nothing was reproduced, \
+    version = env!("TFLITE_REPRO_VERSION"),
+    after_help = "Examples:\n  tflite-repro triage crash.log\n  tflite-repro reproduce crash.log --out repro\n\n\
+                  Exit status: 0 every expectation held, 1 one did not or nothing was reproduced, \
                   2 bad usage or input, 3 the environment failed."
 )]
 struct Cli {
@@ -50,7 +54,10 @@ enum Command {
     Export(commands::export::Args),
     Fuzz(commands::fuzz::Args),
     Promote(commands::promote::Args),
+    Prune(commands::prune::Args),
     Doctor(commands::doctor::Args),
+    Setup(commands::setup::Args),
+    Completions(commands::completions::Args),
 }
 
 fn main() -> ExitCode {
@@ -65,6 +72,9 @@ fn main() -> ExitCode {
         Command::Run(args) => commands::run::run(args),
         Command::Minimize(args) => commands::minimize::run(args),
         Command::Doctor(args) => commands::doctor::run(args),
+        Command::Prune(args) => commands::prune::run(args),
+        Command::Setup(args) => commands::setup::run(args),
+        Command::Completions(args) => Ok(commands::completions::run(args)),
     });
     output::finish(answer, cli.json)
 }

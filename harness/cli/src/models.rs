@@ -65,7 +65,7 @@ fn unpack(path: &Path, file: File, wanted: Option<&str>) -> Result<Vec<Opened>> 
     let (mut found, mut room) = (Vec::new(), limits::MODEL_BYTES);
     for index in 0..archive.len() {
         let name = archive.by_index_raw(index)?.name()?.into_owned();
-        let is_named = [".tflite", ".lite", ".tfl"].iter().any(|ending| name.to_lowercase().ends_with(ending));
+        let is_named = triage::model::is_model_name(&name);
         if wanted.is_some_and(|wanted| wanted != name) || name.starts_with("__MACOSX/") {
             continue;
         }

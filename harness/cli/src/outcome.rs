@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::agent::Transcript;
 use crate::crash::Crash;
+use crate::device::Hardware;
 use crate::sanitizer;
 use crate::symbols::Symbols;
 
@@ -77,6 +78,7 @@ pub(crate) struct Run {
     #[serde(flatten)]
     pub(crate) crash: Option<Crash>,
     pub(crate) runtime: Runtime,
+    pub(crate) device: Option<Hardware>,
     /// `on`, `off`, or `unavailable` when the case asked for it in vain.
     pub(crate) xnnpack: &'static str,
     pub(crate) threads_seen: usize,
@@ -101,6 +103,7 @@ impl Run {
             crash: None,
             xnnpack: xnnpack(case, &runtime, &transcript.log),
             runtime,
+            device: None,
             threads_seen: 0,
             values_checked: 0,
             steps: Vec::new(),

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 
 /// What a command found, for people and for programs.
 pub(crate) struct Answer {
@@ -14,6 +14,20 @@ pub(crate) struct Answer {
     /// An object.
     pub(crate) json: serde_json::Value,
     pub(crate) status: u8,
+}
+
+impl Answer {
+    /// The answer, unless there was a failure. One of the environment keeps what was found before it.
+    pub(crate) fn unless(mut self, failure: Option<Failure>) -> Result<Answer> {
+        let failure = match failure {
+            None => return Ok(self),
+            Some(failure @ Failure::Environment(_)) => failure,
+            Some(failure) => return Err(failure),
+        };
+        progress(&format!("error: {failure}"));
+        (self.json["error"], self.status) = (failure.to_string().into(), failure.status());
+        Ok(self)
+    }
 }
 
 /// Text from files and logs must not drive the terminal.

@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use object::{Architecture, Object, ObjectKind, ObjectSymbol};
+
+use crate::kit;
 
 /// An architecture, a build of the library and a detector, under one name.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum, strum::Display, strum::VariantArray)]
@@ -23,19 +25,26 @@ pub(crate) enum Profile {
     Arm64Hwasan,
     /// Google's aarch64 build, with guard pages
     Arm64Guard,
+    /// 2.14.1 for aarch64 under ThreadSanitizer, on an arm64 machine or device
+    Arm64Tsan,
 }
 
-/// The folder in which set-up leaves the parts of the profiles.
-pub(crate) fn kit() -> PathBuf {
-    let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    std::env::var_os("TFLITE_REPRO_KIT").map_or(checkout.join(".kit"), PathBuf::from)
+/// The C library that a runtime is built for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum System {
+    Glibc,
+    Android,
+}
+
+pub(crate) fn android_agent() -> Result<PathBuf> {
+    kit::need("agents/aarch64-android", "the agent for Android, which needs an NDK,", "android")
 }
 
 impl Profile {
     pub(crate) fn arch(self) -> &'static str {
         match self {
             Profile::HostAsan | Profile::HostGuard | Profile::HostNoarena | Profile::HostTsan => std::env::consts::ARCH,
-            Profile::Arm64Asan | Profile::Arm64Hwasan | Profile::Arm64Guard => "aarch64",
+            Profile::Arm64Asan | Profile::Arm64Hwasan | Profile::Arm64Guard | Profile::Arm64Tsan => "aarch64",
         }
     }
 
@@ -50,17 +59,27 @@ impl Profile {
     pub(crate) fn detector(self) -> &'static str {
         match self {
             Profile::HostAsan | Profile::HostNoarena | Profile::Arm64Asan => "asan",
-            Profile::HostTsan => "tsan",
+            Profile::HostTsan | Profile::Arm64Tsan => "tsan",
             Profile::Arm64Hwasan => "hwasan",
             Profile::HostGuard | Profile::Arm64Guard => "guard",
+        }
+    }
+
+    /// The profile with the same detector for a machine of this architecture. A host profile fits any that has one.
+    pub(crate) fn on(self, arch: &str) -> Option<Profile> {
+        match (self, arch) {
+            _ if self.arch() == arch => Some(self),
+            (Profile::HostAsan, "aarch64") => Some(Profile::Arm64Asan),
+            (Profile::HostGuard, "aarch64") => Some(Profile::Arm64Guard),
+            (Profile::HostTsan, "aarch64") => Some(Profile::Arm64Tsan),
+            _ => None,
         }
     }
 
     /// `interp_copy`, for a profile with ASan.
     pub(crate) fn fuzzer(self) -> Result<PathBuf> {
         let part = if self == Profile::Arm64Asan { "fuzz-arm64" } else { "fuzz" };
-        let path = kit().join(format!("fuzzers/{}-interp_copy", self.arch())).canonicalize().ok();
-        path.with_context(|| format!("the fuzzer is not set up. In the checkout, run: scripts/setup.sh {part} {self}"))
+        kit::need(&format!("fuzzers/{}-interp_copy", self.arch()), "the fuzzer", &format!("{part} {self}"))
     }
 
     pub(crate) fn agent(self) -> Result<PathBuf> {
@@ -86,27 +105,32 @@ impl Profile {
     /// The folder of the JNI library and the Java classes, for a host profile.
     pub(crate) fn java_runtime(self) -> Result<PathBuf> {
         let name = format!("runtimes/{}-{}-java", self.arch(), if self.is_sanitised() { "asan" } else { "plain" });
-        kit().join(name).canonicalize().ok().with_context(|| {
-            format!(
-                "the java binding is not set up on {self}. In the checkout, run: scripts/setup.sh {}",
-                self.java_part()
-            )
-        })
+        kit::need(&name, &format!("the java binding on {self}"), self.java_part())
     }
 
     /// The folder with `qemu-aarch64` and its `sysroot`, when the profile needs them.
     pub(crate) fn qemu(self) -> Result<Option<PathBuf>> {
+        ensure!(
+            !self.is_emulated() || self != Profile::Arm64Tsan,
+            "TSan cannot run under QEMU's user mode. Give {self} a --device; scripts/guest.sh boots one"
+        );
         self.is_emulated().then(|| self.part("qemu")).transpose()
     }
 
-    fn part(self, name: &str) -> Result<PathBuf> {
-        kit().join(name).canonicalize().ok().with_context(|| {
-            format!("the profile {self} is not set up: it lacks {name}. In the checkout, run: scripts/setup.sh {self}")
+    /// The folder of the C and C++ libraries that the profile's programs run on.
+    pub(crate) fn system_libraries(self) -> Result<PathBuf> {
+        Ok(match self.is_emulated() {
+            true => self.part("qemu")?.join("sysroot/lib"),
+            false => format!("/usr/lib/{}-linux-gnu", self.arch()).into(),
         })
     }
 
+    fn part(self, name: &str) -> Result<PathBuf> {
+        kit::need(name, &format!("the profile {self}, which lacks {name},"), &self.to_string())
+    }
+
     /// Refuses a user's library that this profile cannot load, with the reason.
-    pub(crate) fn check_library(self, path: &Path) -> Result<()> {
+    pub(crate) fn check_library(self, path: &Path, is_on_device: bool) -> Result<System> {
         ensure!(path.metadata()?.is_file(), "it is not a regular file");
         let data = object::ReadCache::new(std::fs::File::open(path)?);
         let Ok(library) = object::File::parse(&data) else {
@@ -128,7 +152,11 @@ impl Profile {
                 "it is built with {name}, which {self} lacks; use a profile with {detector}"
             );
         }
-        ensure!(!imports("__errno"), "it is built for Android's C library, and {self} runs glibc");
-        Ok(())
+        let system = if imports("__errno") { System::Android } else { System::Glibc };
+        ensure!(
+            system == System::Glibc || (is_on_device && self == Profile::Arm64Guard),
+            "it is built for Android's C library, which takes --profile arm64-guard and an Android --device"
+        );
+        Ok(system)
     }
 }

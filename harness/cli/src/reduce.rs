@@ -91,24 +91,22 @@ impl Reducer<'_> {
         Ok(commonest.map(|(identity, run, hits)| Sample { identity, run, odds: Odds { hits, runs }, slowest }))
     }
 
-    /// `shorter` hears of each new least number of steps.
+    /// `smaller` hears of each candidate that fails the same way.
     pub(crate) fn shrink(
         &mut self,
         case: &Case,
         first: &Sample,
         budget: usize,
-        shorter: impl Fn(usize),
+        mut smaller: impl FnMut(&Case),
     ) -> Result<scenario::Shrunk> {
         // A candidate that hangs is some other fault, and not worth the whole wait.
         let patience = self.runner.timeout;
         self.runner.timeout = patience.min(first.slowest * 5 + Duration::from_secs(2));
-        let mut shortest = case.steps.len();
         let shrunk = scenario::shrink(as_executed(case, &first.run), budget, |case| {
             let is_same = |ending: Option<(Identity, Run)>| ending.is_some_and(|(it, _)| it == first.identity);
             let fails = first.odds.hold_for(case, || self.attempt(case).map(is_same))?;
-            if fails && case.steps.len() < shortest {
-                shortest = case.steps.len();
-                shorter(shortest);
+            if fails {
+                smaller(case);
             }
             Ok(fails)
         });

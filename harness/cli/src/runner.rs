@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
@@ -11,62 +12,38 @@ use scenario::protocol::{self, Event, RUNTIME_NAME, Request};
 use scenario::{Binding, Blame, Case, KnownFault, Model, Step};
 use tempfile::TempDir;
 
-use crate::agent;
+use crate::agent::{self, Transcript};
+use crate::device::{self, Device, Installed};
 use crate::failure::{Failure, Result};
+use crate::options::Options;
 use crate::outcome::{Outcome, Run, Runtime};
-use crate::output::quoted;
-use crate::profile::Profile;
-use crate::symbols::Symbols;
+use crate::profile::{Profile, System};
+use crate::symbols::{Modules, Symbols};
+use crate::{kit, profile};
 
-/// The flags of every command that executes.
-#[derive(Clone, clap::Args)]
-pub(crate) struct Options {
-    /// Your own build of the TFLite C library, instead of the profile's. `run` takes several, and `own` for the profile's
-    #[arg(long, value_name = "LIBRARY")]
-    runtime: Vec<PathBuf>,
-    /// Seconds before a case counts as hung [default: 10, or 60 under QEMU]
-    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
-    timeout: Option<u32>,
-    /// Memory that a case may use
-    #[arg(long, value_name = "MIB", default_value_t = 2048, value_parser = clap::value_parser!(u32).range(256..))]
-    memory_limit: u32,
-}
-
-impl Options {
-    /// The same limits, on a profile's own library.
-    pub(crate) fn with_own_runtime(&self) -> Self {
-        Options { runtime: Vec::new(), ..self.clone() }
-    }
-
-    /// The same limits for each library that was given, under its name. `None` is the profile's own.
-    pub(crate) fn each_runtime(&self) -> Vec<(Option<&Path>, Options)> {
-        let given = self.runtime.iter().map(|path| (*path != *"own").then_some(path.as_path()));
-        let with =
-            |path: Option<&Path>| Options { runtime: path.into_iter().map(Into::into).collect(), ..self.clone() };
-        given.chain(self.runtime.is_empty().then_some(None)).map(|path| (path, with(path))).collect()
-    }
-
-    /// The flags that select the same library again, to paste after a command.
-    pub(crate) fn flags(&self, profile: Profile) -> String {
-        let runtime = self.runtime.first().map(|path| format!(" --runtime {}", quoted(path))).unwrap_or_default();
-        format!("--profile {profile}{runtime}")
-    }
+enum Place {
+    Here,
+    /// The folder with `qemu-aarch64` and its `sysroot`.
+    Qemu(PathBuf),
+    /// With the agent that is there.
+    Device(Rc<Device>, Installed),
 }
 
 pub(crate) struct Runner {
+    /// The one that runs, which on a device may differ from the one that was asked for.
     pub(crate) profile: Profile,
     pub(crate) timeout: Duration,
     pub(crate) memory_limit: u32,
     /// What a case that explores skips, beside the project's own list.
     pub(crate) learnt: Vec<KnownFault>,
     agent: PathBuf,
-    qemu: Option<PathBuf>,
+    place: Place,
     /// The folder that holds the library under the name that the agent loads.
     runtime: PathBuf,
     /// Owns that folder, for a user's library.
     staged: Option<TempDir>,
     symbols: Symbols,
-    /// Whether each user's model crashes on its own.
+    /// Whether each model that may be invalid crashes on its own.
     unsound: HashMap<Model, bool>,
 }
 
@@ -79,62 +56,92 @@ fn stage(library: &Path) -> anyhow::Result<TempDir> {
 
 impl Runner {
     pub(crate) fn new(profile: Profile, options: &Options) -> Result<Self> {
-        let mut staged = None;
         if options.runtime.len() > 1 {
             return Err(Failure::Input(anyhow!("only `run` takes more than one --runtime")));
         }
+        let (profile, device) = (options.place(profile)?, options.device()?);
+        let (mut staged, mut system) = (None, System::Glibc);
         if let Some(library) = options.runtime.first() {
             let context = || format!("cannot use {} as the runtime", library.display());
-            profile.check_library(library).with_context(context).map_err(Failure::Input)?;
+            system = profile.check_library(library, device.is_some()).with_context(context).map_err(Failure::Input)?;
             staged = Some(stage(library).with_context(context).map_err(Failure::Environment)?);
         }
+        let qemu = device.is_none().then(|| profile.qemu()).transpose().map_err(Failure::Environment)?.flatten();
         let runtime = staged.as_ref().map_or_else(|| profile.runtime(), |folder| Ok(folder.path().into()));
-        let qemu = profile.qemu().map_err(Failure::Environment)?;
+        let agent = if system == System::Android { profile::android_agent() } else { profile.agent() };
+        let (agent, runtime) = (agent.map_err(Failure::Environment)?, runtime.map_err(Failure::Environment)?);
+        let (place, modules) = match (device, qemu) {
+            (Some(device), _) => {
+                let libraries = (system == System::Glibc).then(|| profile.system_libraries());
+                let libraries = libraries.transpose().map_err(Failure::Environment)?;
+                let installed = device.install(&agent, &runtime, libraries.as_deref())?;
+                let modules = Modules::Sent(installed.origins.clone());
+                (Place::Device(device, installed), modules)
+            }
+            (None, Some(qemu)) => (Place::Qemu(qemu.clone()), Modules::Under(qemu.join("sysroot"))),
+            (None, None) => (Place::Here, Modules::Here),
+        };
+        let seconds = options.timeout.unwrap_or(if matches!(place, Place::Here) { 10 } else { 60 });
         Ok(Runner {
             profile,
-            timeout: Duration::from_secs(options.timeout.unwrap_or(if qemu.is_some() { 60 } else { 10 }).into()),
+            timeout: Duration::from_secs(seconds.into()),
             memory_limit: options.memory_limit,
             learnt: Vec::new(),
-            agent: profile.agent().map_err(Failure::Environment)?,
-            symbols: Symbols::new(qemu.as_ref().map(|folder| folder.join("sysroot"))),
-            qemu,
-            runtime: runtime.map_err(Failure::Environment)?,
+            agent,
+            place,
+            runtime,
             staged,
+            symbols: Symbols::new(modules),
             unsound: HashMap::new(),
         })
+    }
+
+    pub(crate) fn device(&self) -> Option<&Rc<Device>> {
+        if let Place::Device(device, _) = &self.place { Some(device) } else { None }
     }
 
     pub(crate) fn has_users_library(&self) -> bool {
         self.staged.is_some()
     }
 
-    fn runtime_for(&self, binding: Binding) -> Result<PathBuf> {
+    pub(crate) fn runtime_for(&self, binding: Binding) -> Result<PathBuf> {
         match (binding, self.profile) {
-            (Binding::Java, Profile::HostAsan | Profile::HostGuard) if self.staged.is_none() => {
+            (Binding::Java, Profile::HostAsan | Profile::HostGuard)
+                if self.staged.is_none() && self.device().is_none() =>
+            {
                 self.profile.java_runtime().map_err(Failure::Environment)
             }
             (Binding::Java, _) => Err(Failure::Input(anyhow!(
-                "the java binding runs on host-asan and host-guard, with its own JNI library and no --runtime"
+                "the java binding runs on host-asan and host-guard, with its own JNI library, no --runtime and no --device"
             ))),
             _ => Ok(self.runtime.clone()),
         }
     }
 
-    /// libFuzzer, on this profile's library.
+    /// libFuzzer, on this profile's library. For a device, it is yet to be carried there.
     pub(crate) fn fuzzer(&self) -> Result<Command> {
-        if self.profile.detector() != "asan" {
-            return Err(Failure::Input(anyhow!("a campaign runs on host-asan, host-noarena or arm64-asan")));
-        }
-        let mut command = self.command(&self.profile.fuzzer().map_err(Failure::Environment)?, &self.runtime);
+        let mut command = self.command(&self.fuzzer_file()?, &self.runtime);
         // Each crash is replayed by an agent, which gives it its frames.
         command.env("ASAN_OPTIONS", "symbolize=0:detect_leaks=0:detect_odr_violation=0");
         Ok(command)
     }
 
+    fn fuzzer_file(&self) -> Result<PathBuf> {
+        if self.profile.detector() != "asan" {
+            return Err(Failure::Input(anyhow!("a campaign runs on host-asan, host-noarena or arm64-asan")));
+        }
+        self.profile.fuzzer().map_err(Failure::Environment)
+    }
+
+    pub(crate) fn install_fuzzer(&self, device: &Device) -> Result<Installed> {
+        let libraries = self.profile.system_libraries().map_err(Failure::Environment)?;
+        device.install(&self.fuzzer_file()?, &self.runtime, Some(&libraries))
+    }
+
     fn command(&self, program: &Path, runtime: &Path) -> Command {
-        let mut command = match &self.qemu {
-            None => Command::new(program),
-            Some(qemu) => {
+        let mut command = match &self.place {
+            Place::Here | Place::Device(..) => Command::new(program),
+            Place::Qemu(qemu) => {
                 let mut command = Command::new(qemu.join("qemu-aarch64"));
                 // A phone's core. QEMU's default has SVE, and the C library would choose another memcpy.
                 command.args(["-cpu", "cortex-a76", "-L"]).arg(qemu.join("sysroot")).arg(program);
@@ -164,18 +171,34 @@ impl Runner {
         Ok(run)
     }
 
+    fn converse(&self, mut request: Request) -> Result<Transcript> {
+        let mut command = self.command(&self.agent, &self.runtime_for(request.case.binding)?);
+        let Place::Device(device, installed) = &self.place else {
+            return agent::converse(command, &request, self.timeout);
+        };
+        for file in request.case.files_mut() {
+            file.path = device.send(&file.path)?.into();
+        }
+        // The device times the case. From here, a hang could not be told from a connection that has gone silent.
+        command.env(protocol::PATIENCE, self.timeout.as_millis().to_string());
+        let mut transcript =
+            agent::converse(device.carry(installed, &command), &request, self.timeout + device::SLACK)?;
+        let status = device.ending(&mut transcript.log)?;
+        transcript.status = (status.code() != Some(protocol::OUT_OF_PATIENCE)).then_some(status);
+        Ok(transcript)
+    }
+
     fn run_once(&mut self, case: &Case) -> Result<Run> {
         let learnt = case.explore.as_ref().map_or(Vec::new(), |_| self.learnt.clone());
         let request = Request { case: case.clone(), memory_limit: u64::from(self.memory_limit) << 20, learnt };
-        let transcript =
-            agent::converse(self.command(&self.agent, &self.runtime_for(case.binding)?), &request, self.timeout)?;
+        let transcript = self.converse(request)?;
         let runtime = match transcript.events.first() {
             Some(Event::Hello { protocol: protocol::VERSION, library, version, has_xnnpack }) => {
-                Runtime { library: library.into(), version: version.clone(), has_xnnpack: *has_xnnpack }
+                Runtime { library: self.symbols.find(library), version: version.clone(), has_xnnpack: *has_xnnpack }
             }
             Some(Event::Hello { .. }) => {
-                let advice = anyhow!("the agent is of another release. Run: scripts/setup.sh {}", self.profile);
-                return Err(Failure::Environment(advice));
+                let advice = kit::advice(&self.profile.to_string());
+                return Err(Failure::Environment(anyhow!("the agent is of another release. {advice}")));
             }
             other => {
                 let cause = match (other, transcript.status) {
@@ -188,7 +211,8 @@ impl Runner {
                 return Err(if blame_library { Failure::Input(error) } else { Failure::Environment(error) });
             }
         };
-        Run::new(case, runtime, transcript, &mut self.symbols).map_err(Failure::Environment)
+        let run = Run::new(case, runtime, transcript, &mut self.symbols).map_err(Failure::Environment)?;
+        Ok(Run { device: self.device().map(|device| device.hardware.clone()), ..run })
     }
 
     /// Tells a model's fault from the runtime's by running controls.
@@ -198,11 +222,18 @@ impl Runner {
         if mended != *case && self.run_once(&mended)?.signature != run.signature {
             return Ok(true);
         }
-        if matches!(case.model, Model::File(_)) && !self.unsound.contains_key(&case.model) {
-            let unsound = self.run_once(&plain_use(&case.model))?.outcome == Outcome::Crash;
-            self.unsound.insert(case.model.clone(), unsound);
+        self.is_unsound(&case.model)
+    }
+
+    /// Whether a model fails in its plainest use. A user's may need other shapes to run, and so only a crash counts.
+    pub(crate) fn is_unsound(&mut self, model: &Model) -> Result<bool> {
+        if model.may_be_invalid() && !self.unsound.contains_key(model) {
+            let outcome = self.run_once(&plain_use(model))?.outcome;
+            let is_users = matches!(model, Model::File(_));
+            self.unsound
+                .insert(model.clone(), if is_users { outcome == Outcome::Crash } else { outcome != Outcome::Clean });
         }
-        Ok(self.unsound.get(&case.model) == Some(&true))
+        Ok(self.unsound.get(model) == Some(&true))
     }
 }
 

@@ -78,9 +78,11 @@ pub(crate) fn reason(blame: Blame) -> &'static str {
     }
 }
 
-/// The library and its XNNPACK setting, on one line.
+/// The library, its XNNPACK setting and the device, on one line.
 pub(crate) fn runtime(run: &Run) -> String {
-    format!("TFLite {} ({}), XNNPACK {}", run.runtime.version, file_name(&run.runtime.library), run.xnnpack)
+    let device = run.device.as_ref().map(|it| format!(", on {} with {} KiB pages", it.kernel, it.page_size / 1024));
+    let (version, library) = (&run.runtime.version, file_name(&run.runtime.library));
+    format!("TFLite {version} ({library}), XNNPACK {}{}", run.xnnpack, device.unwrap_or_default())
 }
 
 /// Everything below a run's headline.

@@ -70,15 +70,35 @@ fn short_name(name: &str) -> String {
     bare.trim_end_matches(" const").replace("operator ", "operator_").rsplit(' ').next().unwrap_or(name).into()
 }
 
+/// Where the files are that a program names.
+pub(crate) enum Modules {
+    Here,
+    /// Where QEMU finds the guest's system libraries, and else here.
+    Under(PathBuf),
+    /// On a device. These are the files here, by the last part of their paths there.
+    Sent(HashMap<String, PathBuf>),
+}
+
 pub(crate) struct Symbols {
-    /// Where QEMU finds the guest's system libraries.
-    sysroot: Option<PathBuf>,
+    place: Modules,
     modules: HashMap<PathBuf, Option<Module>>,
 }
 
 impl Symbols {
-    pub(crate) fn new(sysroot: Option<PathBuf>) -> Self {
-        Symbols { sysroot, modules: HashMap::new() }
+    pub(crate) fn new(place: Modules) -> Self {
+        Symbols { place, modules: HashMap::new() }
+    }
+
+    /// A module's file on this machine, or else its name.
+    pub(crate) fn find(&self, module: &str) -> PathBuf {
+        let name = module.rsplit('/').next().unwrap_or(module);
+        let places = match &self.place {
+            Modules::Here => vec![module.into()],
+            Modules::Under(root) => vec![root.join(module.trim_start_matches('/')), module.into()],
+            // A file that happens to have the same path here would give wrong names.
+            Modules::Sent(files) => return files.get(name).cloned().unwrap_or(format!("device:{module}").into()),
+        };
+        places.iter().filter_map(|it: &PathBuf| it.canonicalize().ok()).find(|it| it.is_file()).unwrap_or(module.into())
     }
 
     /// Innermost first. A module that cannot be read leaves the names empty.
@@ -87,10 +107,7 @@ impl Symbols {
     }
 
     fn frames_at(&mut self, address: &Address) -> Vec<Frame> {
-        let (named, offset) = (Path::new(&address.module), address.offset);
-        let in_sysroot = self.sysroot.as_ref().map(|root| root.join(address.module.trim_start_matches('/')));
-        let places = in_sysroot.as_deref().into_iter().chain([named]);
-        let path = places.filter_map(|path| path.canonicalize().ok()).find(|it| it.is_file()).unwrap_or(named.into());
+        let (path, offset) = (self.find(&address.module), address.offset);
         let blank = Frame { function: None, file: None, line: None, inlined: false, module: path.clone(), offset };
         if address.in_memcpy {
             return vec![Frame { function: Some("memcpy".into()), ..blank }];
@@ -138,7 +155,7 @@ impl BuildIds {
         found.sort();
         Ok(BuildIds {
             libraries: found.into_iter().map(|(_, id, path)| (id, path)).collect(),
-            symbols: Symbols::new(None),
+            symbols: Symbols::new(Modules::Here),
         })
     }
 

@@ -79,5 +79,5 @@ fn a_profile_that_is_not_set_up_is_an_environment_failure() {
     assert!(String::from_utf8_lossy(&run.stderr).contains("scripts/setup.sh host-asan"));
     let doctor = without_kit(&[&"doctor"]);
     assert_eq!(doctor.status.code(), Some(3));
-    assert_eq!(String::from_utf8_lossy(&doctor.stdout).matches("unavailable").count(), 7);
+    assert_eq!(String::from_utf8_lossy(&doctor.stdout).matches("unavailable").count(), 8);
 }

@@ -20,6 +20,8 @@ pub const ARRAY_ELEMENTS: u64 = 1 << 26;
 pub const NAME_BYTES: usize = 2000;
 /// Values in all the lists of one invoke.
 pub const VALUES: usize = 4096;
+/// Edits in a variant of an operator model.
+pub const EDITS: usize = 8;
 /// Rounds of one race.
 pub const ROUNDS: u32 = 1_000_000;
 /// Thread counts for which creating an interpreter must succeed.

@@ -59,6 +59,20 @@ pub fn mutate(parent: Option<Case>, seed: u32, source: Source) -> Case {
     Case::new(draft.binding, draft.subject.model, draft.steps)
 }
 
+/// Like `mutate`, but half the time it keeps the steps on an operator model, and makes a variant of the model.
+pub fn mutate_variants(parent: Option<Case>, seed: u32, source: Source) -> Case {
+    let entropy = entropy(&mut SmallRng::seed_from_u64(seed.into()));
+    let u = &mut Unstructured::new(&entropy);
+    let varied = parent.as_ref().filter(|it| source.has(&it.model) && seed.is_multiple_of(2)).and_then(|parent| {
+        let Model::Operator(mut model) = parent.model.clone() else { return None };
+        let mut variant = model.variant();
+        (0..*u.choose(&[1, 1, 1, 2]).ok()?).try_for_each(|_| variant.vary(u)).ok()?;
+        model.form = variant.name();
+        Some(Case::new(parent.binding, Model::Operator(model), parent.steps.clone()))
+    });
+    varied.filter(|case| case.model.validate().is_ok()).unwrap_or_else(|| mutate(parent, seed, source))
+}
+
 /// A model mapped at some offset and length, and then one plain run.
 pub fn mutate_mapping(seed: u32, source: Source) -> Case {
     let entropy = entropy(&mut SmallRng::seed_from_u64(seed.into()));

@@ -14,6 +14,16 @@ pub const VERSION: u32 = 3;
 /// The name under which an agent loads its runtime.
 pub const RUNTIME_NAME: &str = "libtflite-runtime.so";
 
+/// A variable with the milliseconds of silence on standard input after which an agent or a worker exits by itself. A
+/// device that has lost its connection may never see that input close.
+pub const PATIENCE: &str = "TFLITE_REPRO_PATIENCE";
+/// The status that it then exits with.
+pub const OUT_OF_PATIENCE: i32 = 124;
+
+/// What a worker's spare prints when the worker has gone. It takes over when it reads `RESUME`.
+pub const SPARE_WAITS: &str = "interp_copy: the spare is waiting";
+pub const RESUME: u8 = b'!';
+
 #[derive(Serialize, Deserialize)]
 pub struct Request {
     /// Its paths are absolute and their hashes checked.

@@ -56,7 +56,8 @@ fn models(model: &Model) -> Vec<Model> {
         Model::Operator(model) => {
             let plainer = model.form().elements.iter().take_while(|&&element| element != model.element);
             let plainer = plainer.map(|&element| OperatorModel { element, ..model.clone() });
-            plainer.chain([OperatorModel { constant: false, ..model.clone() }]).map(Model::Operator).collect()
+            let plainer = plainer.chain([OperatorModel { constant: false, ..model.clone() }]);
+            model.less_varied().into_iter().chain(plainer).map(Model::Operator).collect()
         }
         Model::File(_) => Vec::new(),
     }

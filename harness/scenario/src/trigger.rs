@@ -23,7 +23,8 @@ pub enum Condition {
     Step(Vec<StepKind>),
     Breaks(Rule),
     Graph(Graph),
-    /// The model is this form of the operator table, or the user's file with this hash.
+    /// The model is this form of the operator table, or the user's file with this hash. Words after the form's name
+    /// narrow it to the variants that change those things.
     Model(String),
     Element(Vec<Element>),
     /// Whether the step calls a signature runner.
@@ -65,11 +66,15 @@ impl Moment<'_> {
         })
     }
 
-    fn name(&self) -> Option<&str> {
-        match &self.case.model {
-            Model::Operator(model) => Some(&model.form),
-            Model::File(file) => Some(&file.sha256),
-            Model::Synthetic(_) => None,
+    fn is_model(&self, wanted: &str) -> bool {
+        match (&self.case.model, wanted.split_once(' ')) {
+            (Model::Operator(model), None) => model.form.split(' ').next() == Some(wanted),
+            (Model::Operator(model), Some((form, keys))) if self.is_model(form) => {
+                let family = model.variant().family();
+                keys.split(' ').all(|key| family.split(' ').any(|it| it == key))
+            }
+            (Model::File(file), _) => file.sha256 == wanted,
+            _ => false,
         }
     }
 
@@ -83,7 +88,7 @@ impl Moment<'_> {
             Condition::Step(ref kinds) => kinds.contains(&step.kind()),
             Condition::Breaks(rule) => self.verdict == Verdict::Misuse(rule),
             Condition::Graph(graph) => synthetic.is_some_and(|model| model.graph == graph),
-            Condition::Model(ref name) => self.name() == Some(name),
+            Condition::Model(ref name) => self.is_model(name),
             Condition::Element(ref elements) => case.model.element().is_some_and(|it| elements.contains(&it)),
             Condition::OnRunner(runner) => self.on_runner == runner,
             Condition::OnInput => matches!(step.tensor(), Some(Tensor::Input(_))),
@@ -150,13 +155,19 @@ impl Moment<'_> {
         }
         departures
             .extend((departures.is_empty() && self.holds(&Condition::AfterResize)).then_some(Condition::AfterResize));
-        let (model, plainest) = match &self.case.model {
+        self.case.model.conditions(self.step.kind()).into_iter().chain(departures).collect()
+    }
+}
+
+impl Model {
+    /// The conditions that hold for every step of this kind on this model.
+    pub fn conditions(&self, kind: StepKind) -> Vec<Condition> {
+        let (model, plainest) = match self {
             Model::Synthetic(model) => (Condition::Graph(model.graph), Some(Element::Float32)),
-            Model::Operator(model) => (Condition::Model(model.form.clone()), Some(model.form().elements[0])),
+            Model::Operator(model) => (Condition::Model(model.variant().family()), Some(model.form().elements[0])),
             Model::File(file) => (Condition::Model(file.sha256.clone()), None),
         };
-        let element =
-            self.case.model.element().filter(|&it| Some(it) != plainest).map(|it| Condition::Element(vec![it]));
-        [model, Condition::Step(vec![self.step.kind()])].into_iter().chain(element).chain(departures).collect()
+        let element = self.element().filter(|&it| Some(it) != plainest).map(|it| Condition::Element(vec![it]));
+        [model, Condition::Step(vec![kind])].into_iter().chain(element).collect()
     }
 }

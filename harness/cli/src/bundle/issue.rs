@@ -37,6 +37,9 @@ pub(super) fn text(parts: &Parts) -> String {
     let place = run.step_kind.map_or("the clean-up".into(), |kind| format!("`{kind}`"));
     let mut text = format!("# {what} in {place}{}\n\n", run.rule.map(|rule| format!(": `{rule}`")).unwrap_or_default());
     text += &format!("{} The case failed in {} runs.\n\n", parts.status, parts.odds);
+    if run.device.is_some() {
+        text += "The case ran on the device that is described under Versions. The program was not run there.\n\n";
+    }
     if let Some(rule) = run.rule {
         text += &format!("The rule that is broken: {} ({}).\n", rule.demand(), rule.source());
     }

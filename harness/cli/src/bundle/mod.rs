@@ -20,7 +20,7 @@ use serde::Serialize;
 use crate::failure::{Failure, Result};
 use crate::outcome::Run;
 use crate::runner::Runner;
-use crate::{files, profile};
+use crate::{files, kit, profile};
 
 /// Of `bundle.json` and the folder's layout.
 const VERSION: u32 = 1;
@@ -46,6 +46,8 @@ pub(crate) struct Written {
     pub(crate) newest: Option<python::Newest>,
     #[serde(skip)]
     pub(crate) could_not_run: bool,
+    #[serde(skip)]
+    pub(crate) lacks_tool: bool,
 }
 
 impl Written {
@@ -132,7 +134,7 @@ fn write_support(folder: &Folder, runner: &Runner, contents: &Contents) -> anyho
             folder.put("src/src/lib.rs", include_str!("files/support.rs.txt"))?;
             folder.put("src/Cargo.toml", include_str!("files/manifest.toml.txt"))?;
             folder.put("src/Cargo.lock", include_str!("files/Cargo.lock"))?;
-            folder.copy_all("src/include", &profile::kit().join("headers").canonicalize()?)?;
+            folder.copy_all("src/include", &kit::need("headers", "tflitec", &profile.to_string())?)?;
         }
     }
     if !profile.is_sanitised() {
@@ -166,6 +168,11 @@ fn versions(runner: &Runner, case: &Case, run: &Run) -> anyhow::Result<Vec<(&'st
         ("architecture", arch.into()),
         ("tflite_repro", env!("CARGO_PKG_VERSION").into()),
     ];
+    if let Some(device) = &run.device {
+        versions.push(("device_kernel", device.kernel.clone()));
+        versions.push(("device_cpu", device.cpu_features.join(" ")));
+        versions.push(("device_pages", device.page_size.to_string()));
+    }
     let mut tools = match profile.is_emulated() {
         true => vec![
             ("compiler", format!("{arch}-linux-gnu-gcc --version")),
@@ -256,6 +263,7 @@ pub(crate) fn write(path: &Path, runner: &Runner, contents: &Contents) -> Result
         not_verified_because: verdict.doubt,
         twin_verified: verdict.twin_passed,
         could_not_run: verdict.could_not_run,
+        lacks_tool: verdict.lacks_tool,
     };
     let finish = || {
         let versions = versions(runner, case, run)?;
@@ -289,6 +297,7 @@ pub(crate) fn write(path: &Path, runner: &Runner, contents: &Contents) -> Result
             "blame": run.blame,
             "hits": contents.odds.hits,
             "runs": contents.odds.runs,
+            "device": run.device,
             "verified": written.verified,
             "twin_verified": written.twin_verified,
         });

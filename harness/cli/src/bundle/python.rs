@@ -71,10 +71,10 @@ pub(crate) struct Newest {
 }
 
 pub(super) fn try_newest(source: &Path, model: &Path) -> Result<Newest> {
-    let Ok(packages) = crate::profile::kit().join("python").canonicalize() else {
+    let Some(packages) = crate::kit::find("python") else {
         return Ok(Newest {
             outcome: "not_run",
-            text: "It was not tried on the newest LiteRT; `scripts/setup.sh python` sets that up.".into(),
+            text: "It was not tried on the newest LiteRT; `tflite-repro setup python` sets that up.".into(),
         });
     };
     let mut command = Command::new("python3");

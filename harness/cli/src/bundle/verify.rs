@@ -10,8 +10,9 @@ use scenario::{Binding, Rule};
 
 use super::script::Script;
 use crate::failure::Result;
+use crate::kit;
 use crate::outcome::Outcome;
-use crate::profile::{self, Profile};
+use crate::profile::Profile;
 
 /// A Rust bundle's first build compiles bindgen.
 const PATIENCE: Duration = Duration::from_secs(1800);
@@ -58,6 +59,8 @@ pub(super) struct Verdict {
     pub(super) doubt: Option<String>,
     /// It was the machine's fault.
     pub(super) could_not_run: bool,
+    /// That is because it has no compiler, or no emulator.
+    pub(super) lacks_tool: bool,
     pub(super) twin_passed: bool,
 }
 
@@ -71,12 +74,10 @@ pub(super) fn command(program: &str) -> Command {
         command.env_remove(name);
     }
     // Only for speed: tflitec's build-time dependencies are compiled once for all bundles.
-    command.envs(profile::kit().join("bundle-builds").canonicalize().map(|folder| ("CARGO_BUILD_BUILD_DIR", folder)));
-    if let Ok(rust) = profile::kit().join("rust/bin").canonicalize() {
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        command
-            .envs(std::env::join_paths([rust].into_iter().chain(std::env::split_paths(&path))).map(|it| ("PATH", it)));
-    }
+    command.envs(kit::find("bundle-builds").map(|folder| ("CARGO_BUILD_BUILD_DIR", folder)));
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let path = kit::find("rust/bin").into_iter().chain(std::env::split_paths(&path)).chain(kit::find("qemu"));
+    command.envs(std::env::join_paths(path).map(|it| ("PATH", it)));
     command
 }
 
@@ -98,6 +99,7 @@ pub(super) fn run(folder: &Path, script: &Script, left_out: &[PathBuf], library:
     let could_not_run = !matches!(status.and_then(|status| status.code()), Some(0 | 1));
     Ok(Verdict {
         twin_passed: log.lines().rev().nth(1) == Some("== The corrected twin passed."),
+        lacks_tool: log.starts_with("run.sh: ") && log.contains(" is needed. "),
         log,
         doubt,
         could_not_run,

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use scenario::{Case, Explore, Model, Moment, Skip, Step, Verdict, known_faults};
+use scenario::{Case, Model, Moment, Port, Skip, Step, StepKind, Verdict, known_faults};
 
-use super::state::{Finding, Folder, State, case_of};
+use super::state::{Finding, Folder, INVALID, State, case_of};
 use crate::failure::{Failure, Result};
 use crate::files::{Destination, Reader};
 use crate::outcome::Run;
@@ -43,7 +43,7 @@ fn place(run: &Run) -> Option<String> {
 
 fn subject(case: &Case) -> String {
     match &case.model {
-        Model::Operator(model) => model.form.clone(),
+        Model::Operator(model) => model.form().name.into(),
         Model::Synthetic(model) => format!("{:?}", model.graph),
         Model::File(file) => format!("model-{:.8}", file.sha256),
     }
@@ -78,8 +78,27 @@ pub(super) fn take(folder: &Folder, state: &mut State, runner: &mut Runner, arti
     finish().map_err(Failure::Environment)
 }
 
+/// A variant that fails in its plainest use, with the fewest edits that make it do so.
+fn invalid_variant(runner: &mut Runner, model: &Model) -> Result<Option<Model>> {
+    let Model::Operator(variant) = model else { return Ok(None) };
+    if !runner.is_unsound(model)? {
+        return Ok(None);
+    }
+    for simpler in variant.less_varied() {
+        if let Some(found) = invalid_variant(runner, &Model::Operator(simpler))? {
+            return Ok(Some(found));
+        }
+    }
+    Ok(Some(model.clone()))
+}
+
 /// False if the case shows no fault.
 fn examine(folder: &Folder, state: &mut State, runner: &mut Runner, original: Case) -> Result<bool> {
+    if let Some(model) = invalid_variant(runner, &original.model)? {
+        let conditions = model.conditions(StepKind::MapModel);
+        state.invalid_variants.extend((!state.invalid_variants.contains(&conditions)).then_some(conditions));
+        return Ok(true);
+    }
     let run = runner.run(&original)?;
     let skipped =
         |it: &&mut Finding| run.steps.iter().any(|step| step.skipped == Some(Skip::KnownFault(it.id.clone().into())));
@@ -87,10 +106,13 @@ fn examine(folder: &Folder, state: &mut State, runner: &mut Runner, original: Ca
         finding.times_met += 1;
         return Ok(true);
     }
+    if run.steps.iter().any(|step| step.skipped == Some(Skip::KnownFault(INVALID.into()))) {
+        return Ok(true);
+    }
     let mut reducer = Reducer { runner, counts: &|run| run.outcome.is_fault() };
     let Some(first) = reducer.sample(&original, 2, None)? else { return Ok(false) };
     let budget = BUDGET.min(BUDGET_TIME.div_duration_f64(first.slowest) as usize);
-    let mut case = reducer.shrink(&original, &first, budget, drop)?.case;
+    let mut case = reducer.shrink(&original, &first, budget, |_| ())?.case;
     let Some(last) = reducer.sample(&case, STEADY_RUNS, Some(&first.identity))? else { return Ok(false) };
     let (run, place) = (&last.run, place(&last.run));
     case.expect = run.as_expectation();
@@ -156,8 +178,6 @@ fn examine(folder: &Folder, state: &mut State, runner: &mut Runner, original: Ca
 }
 
 /// Only a case that explores knows the shapes of a user's model.
-fn ports_of(case: &Case, original: &Case) -> Vec<scenario::Port> {
-    let mut case = case.clone();
-    case.explore = original.explore.clone().map(|explore| Explore { allow: Vec::new(), ..explore });
-    case.ports()
+fn ports_of(case: &Case, original: &Case) -> Vec<Port> {
+    if matches!(case.model, Model::File(_)) { original.ports() } else { case.ports() }
 }

@@ -1,6 +1,7 @@
-//! A campaign: libFuzzer on every core, started again after each crash, and taught to step around it.
+//! A campaign: libFuzzer on every core, which goes on after each crash, and is taught to step around it.
 
 mod findings;
+pub(crate) mod launch;
 pub(crate) mod pages;
 pub(crate) mod state;
 mod worker;
@@ -12,6 +13,8 @@ use anyhow::{Context, anyhow};
 use state::{Folder, Progress, State};
 use worker::Worker;
 
+use crate::device::Installed;
+use crate::device::mirror::Mirror;
 use crate::failure::{Failure, Result};
 use crate::output::progress;
 use crate::runner::Runner;
@@ -29,7 +32,8 @@ pub(crate) struct Settings {
     pub(crate) allow_known: String,
     /// A folder of the user's models.
     pub(crate) models: Option<PathBuf>,
-    pub(crate) operators: bool,
+    /// As `TFLITE_REPRO_OPERATORS` takes it.
+    pub(crate) operators: &'static str,
     pub(crate) stop_at_first: bool,
 }
 
@@ -38,37 +42,18 @@ pub(crate) struct Campaign<'a> {
     pub(crate) state: &'a mut State,
     pub(crate) runner: &'a mut Runner,
     pub(crate) settings: &'a Settings,
+    /// The folder and the fuzzer on the device, while it runs on one.
+    pub(crate) remote: Option<(Mirror, Installed)>,
 }
 
 impl Campaign<'_> {
-    fn start_worker(&self, time: Duration, number: u32) -> Result<Worker> {
-        let (settings, runner) = (self.settings, &self.runner);
-        let mut command = runner.fuzzer()?;
-        command.current_dir(self.folder.join("")).args(["corpus", "-artifact_prefix=pending/", "-print_final_stats=1"]);
-        command.args(["-print_funcs=0", "-report_slow_units=100000", "-detect_leaks=0"]);
-        // Edges alone, without how often each is taken. That keeps the corpus small, and every new worker runs all of it.
-        command.arg("-use_counters=0");
-        command.arg(format!("-max_total_time={}", time.as_secs().max(1)));
-        // A worker shares its core, and holds ASan's quarantine and the corpus beside its case.
-        command.arg(format!("-timeout={}", runner.timeout.as_secs() * 2));
-        command.args([
-            format!("-malloc_limit_mb={}", runner.memory_limit),
-            format!("-rss_limit_mb={}", runner.memory_limit + 1024),
-        ]);
-        command.args(settings.seed.map(|seed| format!("-seed={}", seed.wrapping_add(number).max(1))));
-        command.env("TFLITE_REPRO_KNOWN_FAULTS", "learnt.ron").env("TFLITE_REPRO_WORKER", "1");
-        command.env("TFLITE_REPRO_ALLOW_KNOWN", &settings.allow_known);
-        command.env("TFLITE_REPRO_OPERATORS", if settings.operators { "1" } else { "0" });
-        command.envs(settings.models.as_ref().map(|folder| ("TFLITE_REPRO_MODELS", folder)));
-        Worker::start(command).context("cannot start a worker").map_err(Failure::Environment)
-    }
-
     fn take_pending(&mut self) -> Result<()> {
+        self.remote.iter_mut().try_for_each(|(mirror, _)| mirror.pull())?;
         let entries = self.folder.join("pending").read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
         for entry in entries.context("cannot read the pending inputs").map_err(Failure::Environment)? {
             findings::take(self.folder, self.state, self.runner, &entry.path())?;
         }
-        Ok(())
+        self.remote.iter().try_for_each(|(mirror, _)| mirror.teach())
     }
 
     /// `ended` is the executions of the workers that have gone, in this run and earlier ones.
@@ -97,21 +82,29 @@ impl Campaign<'_> {
 
     /// Gives a new campaign one plain run of each operator model, which mutation would take minutes to draw.
     fn seed(&self) -> anyhow::Result<()> {
-        let models = scenario::forms().iter().flat_map(scenario::Form::models);
-        for (number, model) in models.enumerate() {
-            let mut case = crate::runner::plain_use(&model);
-            case.explore = Some(Default::default());
-            std::fs::write(self.folder.join(&format!("corpus/seed-{number}")), case.to_artifact()?)?;
-        }
-        Ok(())
+        let mut models = scenario::forms().iter().flat_map(scenario::Form::models);
+        models.try_for_each(|model| self.folder.add_input(crate::runner::plain_use(&model)))
     }
 
     /// Runs for the time that was asked for. It fails if a worker dies with no input to show for it.
     pub(crate) fn run(&mut self) -> Result<()> {
         self.folder.save(self.state).map_err(Failure::Environment)?;
-        if self.settings.operators && self.settings.models.is_none() && self.state.total.executions == 0 {
+        if self.settings.operators != "0" && self.settings.models.is_none() && self.state.total.executions == 0 {
             self.seed().context("cannot write the corpus").map_err(Failure::Environment)?;
         }
+        self.take_pending()?;
+        if let Some(device) = self.runner.device() {
+            self.state.device = Some(device.hardware.clone());
+            let installed = self.runner.install_fuzzer(device)?;
+            let mirror = Mirror::open(device.clone(), &self.folder.join(""), self.settings.models.as_deref())?;
+            self.remote = Some((mirror, installed));
+        }
+        let result = self.supervise();
+        let closed = self.remote.take().map_or(Ok(()), |(mirror, _)| mirror.close());
+        result.and(closed)
+    }
+
+    fn supervise(&mut self) -> Result<()> {
         self.take_pending()?;
         let (started, before, mut ended) = (Instant::now(), self.state.total, self.state.total.executions);
         let (mut workers, mut count, mut reported) = (Vec::new(), 0, started);
@@ -119,26 +112,32 @@ impl Campaign<'_> {
         let mut supervise = || loop {
             let left = self.settings.time.saturating_sub(started.elapsed());
             while workers.len() < self.settings.jobs && left >= Duration::from_millis(500) {
-                workers.push(self.start_worker(left, count)?);
+                let worker = Worker::start(self.worker_command(left, count)?);
+                workers.push(worker.context("cannot start a worker").map_err(Failure::Environment)?);
                 count += 1;
             }
             std::thread::sleep(Duration::from_millis(20));
             crate::agent::check_interrupt()?;
             self.measure(&workers, ended, before.seconds + started.elapsed().as_secs());
-            while let Some(place) = workers.iter().position(Worker::has_ended) {
+            for worker in workers.iter().filter(|it| it.can_resume()) {
+                self.take_pending()?;
+                worker.resume();
+            }
+            while let Some(place) = workers.iter().position(|it| it.has_stopped() && !it.can_resume()) {
                 let (status, heard) =
                     workers.swap_remove(place).finish().context("a worker is lost").map_err(Failure::Environment)?;
                 ended += heard.progress.executions;
                 self.state.total.edges = self.state.total.edges.max(heard.progress.edges);
-                if !status.success() && !heard.left_artifact {
+                if !heard.is_done && !heard.left_artifact {
                     let lines = Vec::from(heard.last_lines).join("\n");
                     return Err(Failure::Environment(anyhow!("a worker died ({status}). It last said:\n{lines}")));
                 }
                 self.take_pending()?;
             }
             if reported.elapsed() >= REPORT_EVERY {
-                reported = Instant::now();
+                self.remote.iter_mut().try_for_each(|(mirror, _)| mirror.pull().and_then(|()| mirror.teach()))?;
                 self.report()?;
+                reported = Instant::now();
             }
             let is_over = (workers.is_empty() && left < Duration::from_millis(500))
                 || started.elapsed() > self.settings.time + GRACE;

@@ -13,14 +13,14 @@ use crate::output::printable;
 type Counts<Name> = BTreeMap<Name, u64>;
 
 /// For each operator of the table, the inputs of the corpus that run it; and the same for each of the user's models.
-/// An input joins the corpus only when it reaches a successful invoke.
-pub(crate) fn reached(folder: &Folder) -> Result<(Counts<&'static str>, Counts<String>)> {
+/// An input that is not on a variant joins the corpus only when it reaches a successful invoke.
+fn reached(folder: &Folder) -> Result<(Counts<&'static str>, Counts<String>)> {
     let mut operators: BTreeMap<_, _> =
         forms().iter().flat_map(|form| &form.operators).map(|&name| (name, 0)).collect();
     let mut models = BTreeMap::new();
     for entry in folder.join("corpus").read_dir()? {
         match std::fs::read(entry?.path()).ok().and_then(|bytes| Case::from_bytes(&bytes).ok()).map(|case| case.model) {
-            Some(Model::Operator(model)) => {
+            Some(Model::Operator(model)) if model.form == model.form().name => {
                 model.form().operators.iter().for_each(|name| *operators.entry(name).or_default() += 1)
             }
             Some(Model::File(file)) => {
@@ -32,8 +32,8 @@ pub(crate) fn reached(folder: &Folder) -> Result<(Counts<&'static str>, Counts<S
     Ok((operators, models))
 }
 
-/// `error` is why the campaign failed, if it did.
-pub(crate) fn write(folder: &Folder, state: &State, error: Option<String>) -> Result<()> {
+/// `error` is why the campaign failed, if it did. Gives the inputs that run each operator.
+pub(crate) fn write(folder: &Folder, state: &State, error: Option<String>) -> Result<Counts<&'static str>> {
     let (operators, models) = reached(folder)?;
     let mut findings: Vec<_> = state.findings.iter().collect();
     findings.sort_by_key(|it| it.known);
@@ -54,5 +54,5 @@ pub(crate) fn write(folder: &Folder, state: &State, error: Option<String>) -> Re
     for (name, template) in [("report.html", include_str!("report.html")), ("junit.xml", include_str!("junit.xml"))] {
         files::replace(&folder.join(name), &printable(&engine.render_named_str(name, template, &context)?))?;
     }
-    Ok(())
+    Ok(operators)
 }

@@ -4,13 +4,17 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use scenario::{Blame, Condition, KnownFault, KnownFaults};
+use scenario::{Blame, Case, Condition, KnownFault, KnownFaults};
 use serde::{Deserialize, Serialize};
+use sha1::Digest;
 
+use crate::device::Hardware;
 use crate::files;
 
 const VERSION: u32 = 1;
 const STATE: &str = "campaign.json";
+/// The id under which the invalid variants are skipped.
+pub(super) const INVALID: &str = "invalid-variant";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Finding {
@@ -57,7 +61,7 @@ pub(crate) struct Progress {
     pub(crate) worker_mib: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct State {
     version: u32,
     pub(crate) profile: String,
@@ -67,6 +71,11 @@ pub(crate) struct State {
     pub(crate) findings: Vec<Finding>,
     /// Inputs that stopped a worker, and ran with no fault on their own.
     pub(crate) unreproduced: Vec<String>,
+    /// The variants that fail in their plainest use. They are no findings, and the workers skip them.
+    #[serde(default)]
+    pub(crate) invalid_variants: Vec<Vec<Condition>>,
+    /// The last one that it ran on.
+    pub(crate) device: Option<Hardware>,
 }
 
 impl State {
@@ -88,7 +97,9 @@ impl State {
     }
 
     pub(crate) fn learnt(&self) -> Vec<KnownFault> {
-        self.findings.iter().map(Finding::as_fault).collect()
+        let (id, about, when) = (INVALID.into(), "It fails at its own shapes.".into(), self.invalid_variants.clone());
+        let invalid = (!when.is_empty()).then_some(KnownFault { id, about, cases: Vec::new(), place: None, when });
+        self.findings.iter().map(Finding::as_fault).chain(invalid).collect()
     }
 }
 
@@ -119,8 +130,7 @@ impl Folder {
         };
         let folder = open().with_context(|| format!("cannot write {}", path.display()))?;
         ensure!(folder._lock.try_lock().is_ok(), "another campaign is running in {}", path.display());
-        let (total, timeline, findings, unreproduced) = Default::default();
-        let fresh = State { version: VERSION, profile: profile.into(), total, timeline, findings, unreproduced };
+        let fresh = State { version: VERSION, profile: profile.into(), ..State::default() };
         let state = if folder.join(STATE).exists() { State::read(path)? } else { fresh };
         ensure!(
             state.profile == profile,
@@ -133,6 +143,13 @@ impl Folder {
 
     pub(crate) fn join(&self, name: &str) -> PathBuf {
         self.path.join(name)
+    }
+
+    /// Under the name that libFuzzer would give it, by which an input that fails is found again.
+    pub(crate) fn add_input(&self, mut case: Case) -> Result<()> {
+        case.explore.get_or_insert_default();
+        let bytes = case.to_artifact()?;
+        Ok(std::fs::write(self.join("corpus").join(hex::encode(sha1::Sha1::digest(&bytes))), bytes)?)
     }
 
     pub(crate) fn save(&self, state: &State) -> Result<()> {

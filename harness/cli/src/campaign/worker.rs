@@ -1,13 +1,15 @@
-//! One libFuzzer process.
+//! One libFuzzer process, and the spares that take over from it.
 
 use std::collections::VecDeque;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use regex::Regex;
+use scenario::protocol::{RESUME, SPARE_WAITS};
 
 use super::state::Progress;
 
@@ -16,6 +18,9 @@ use super::state::Progress;
 pub(super) struct Heard {
     pub(super) progress: Progress,
     pub(super) left_artifact: bool,
+    /// Its time is up.
+    pub(super) is_done: bool,
+    spare_waits: bool,
     pub(super) last_lines: VecDeque<String>,
 }
 
@@ -27,11 +32,15 @@ impl Heard {
         });
         if let Some(found) = STATUS.captures(&line) {
             let [executions, edges, corpus, worker_mib] = found.extract().1.map(|it| it.parse().unwrap_or(0));
+            // A spare counts on from where it was made.
+            let executions = executions.max(self.progress.executions);
             self.progress = Progress { seconds: 0, executions, edges, corpus, worker_mib };
         } else if let Some(count) = line.strip_prefix("stat::number_of_executed_units:") {
-            self.progress.executions = count.trim().parse().unwrap_or(self.progress.executions);
+            self.progress.executions = count.trim().parse().unwrap_or(0).max(self.progress.executions);
         }
         self.left_artifact |= line.contains("Test unit written to ");
+        self.is_done |= line.starts_with("Done ");
+        self.spare_waits |= line == SPARE_WAITS;
         self.last_lines.push_back(line);
         self.last_lines.drain(..self.last_lines.len().saturating_sub(12));
     }
@@ -40,6 +49,7 @@ impl Heard {
 /// It exits when its standard input closes, so it cannot outlive the campaign, however that ends.
 pub(super) struct Worker {
     child: Child,
+    input: Arc<ChildStdin>,
     heard: Arc<Mutex<Heard>>,
     reader: JoinHandle<()>,
 }
@@ -55,21 +65,43 @@ impl Worker {
                 shared.lock().expect("no holder panics").take(String::from_utf8_lossy(&line).into_owned());
             }
         });
-        Ok(Worker { child, heard, reader })
+        let input = Arc::new(child.stdin.take().expect("it was piped"));
+        // On a device it also exits when it has heard nothing for a while.
+        let beat = Arc::downgrade(&input);
+        std::thread::spawn(move || {
+            while beat.upgrade().is_some_and(|input| (&*input).write_all(b"\n").is_ok()) {
+                std::thread::sleep(Duration::from_secs(5));
+            }
+        });
+        Ok(Worker { child, input, heard, reader })
     }
 
     pub(super) fn progress(&self) -> Progress {
         self.heard.lock().expect("no holder panics").progress
     }
 
-    pub(super) fn has_ended(&self) -> bool {
-        self.reader.is_finished()
+    pub(super) fn has_stopped(&self) -> bool {
+        self.reader.is_finished() || self.heard.lock().expect("no holder panics").spare_waits
+    }
+
+    /// Whether an input stopped it, and it has a spare.
+    pub(super) fn can_resume(&self) -> bool {
+        let heard = self.heard.lock().expect("no holder panics");
+        heard.spare_waits && heard.left_artifact && !self.reader.is_finished()
+    }
+
+    pub(super) fn resume(&self) {
+        let mut heard = self.heard.lock().expect("no holder panics");
+        (heard.spare_waits, heard.left_artifact) = (false, false);
+        // If the spare has gone too, the end of its log tells.
+        let _ = (&*self.input).write_all(&[RESUME]);
     }
 
     /// Stops it if it is still running.
     pub(super) fn finish(mut self) -> std::io::Result<(ExitStatus, Heard)> {
-        // Waiting closes its standard input.
-        let status = self.child.wait()?;
+        drop(self.input);
+        // The connection to a device may have gone silent, and would then never end by itself.
+        let status = self.child.kill().and_then(|()| self.child.wait())?;
         self.reader.join().expect("reading a log does not panic");
         Ok((status, self.heard.lock().expect("no holder panics").clone()))
     }

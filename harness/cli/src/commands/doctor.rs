@@ -7,15 +7,19 @@ use serde_json::json;
 use strum::VariantArray;
 
 use crate::failure::{Failure, Result};
+use crate::kit::Missing;
+use crate::options::Options;
 use crate::outcome::Run;
 use crate::output::{Answer, progress};
 use crate::profile::Profile;
-use crate::runner::{Options, Runner};
+use crate::runner::Runner;
 use crate::show;
 
 /// Prove each profile on planted faults and on clean controls
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tflite-repro doctor --profile arm64-asan")]
+#[command(
+    after_help = "Examples:\n  tflite-repro doctor --profile arm64-asan\n  tflite-repro doctor --device ssh://pi@board"
+)]
 pub(crate) struct Args {
     /// The profiles to prove, which must then be set up [default: all that are]
     #[arg(long, value_enum, value_delimiter = ',')]
@@ -43,7 +47,7 @@ fn checks(profile: Profile) -> Vec<Check> {
         // No memcpy is involved, so under a sanitizer only an instrumented library passes.
         planted("planted call on a deleted interpreter", include_str!("../planted/deleted.ron"), freed),
     ];
-    if profile == Profile::HostTsan {
+    if profile.detector() == "tsan" {
         checks.push(("clean control, two interpreters", include_str!("../planted/apart.ron"), Binding::C, None));
         checks.push(planted("planted race", include_str!("../planted/race.ron"), "data-race"));
         return checks;
@@ -70,6 +74,10 @@ fn examine(profile: Profile, args: &Args) -> Result<(&'static str, String, Vec<s
     let mut runner = match Runner::new(profile, &args.options) {
         Ok(runner) => runner,
         Err(failure @ Failure::Input(_)) if !args.profile.is_empty() => return Err(failure),
+        // On a device, all but a missing part is the device's failure.
+        Err(Failure::Environment(error)) if args.options.device()?.is_some() && !error.is::<Missing>() => {
+            return Ok(("failed", format!("{error:#}"), Vec::new()));
+        }
         Err(failure) => return Ok(("unavailable", failure.to_string(), Vec::new())),
     };
     progress(&format!("proving {profile}"));
@@ -98,9 +106,14 @@ fn examine(profile: Profile, args: &Args) -> Result<(&'static str, String, Vec<s
 }
 
 pub(crate) fn run(args: Args) -> Result<Answer> {
-    let asked = !args.profile.is_empty();
+    let (asked, device) = (!args.profile.is_empty(), args.options.device()?);
+    let fits = |profile: &Profile| device.as_ref().is_none_or(|it| it.hardware.architecture == profile.arch());
+    let chosen = match asked {
+        true => args.profile.iter().map(|&profile| args.options.place(profile)).collect::<Result<Vec<_>>>()?,
+        false => Profile::VARIANTS.iter().copied().filter(fits).collect(),
+    };
     let (mut text, mut profiles, mut statuses) = (String::new(), Vec::new(), Vec::new());
-    for &profile in if asked { &args.profile } else { Profile::VARIANTS } {
+    for profile in chosen {
         let (status, detail, checks) = examine(profile, &args)?;
         let name = profile.to_string();
         let _ = writeln!(text, "{name:<12} {status:<12} {detail}");
@@ -108,5 +121,6 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         statuses.push(status);
     }
     let healthy = statuses.contains(&"ok") && statuses.iter().all(|&it| it == "ok" || (it == "unavailable" && !asked));
-    Ok(Answer { text, json: json!({ "profiles": profiles }), status: if healthy { 0 } else { 3 } })
+    let json = json!({ "profiles": profiles, "device": device.as_ref().map(|it| &it.hardware) });
+    Ok(Answer { text, json, status: if healthy { 0 } else { 3 } })
 }

@@ -10,10 +10,11 @@ use crate::bundle::{self, Contents};
 use crate::draft::Draft;
 use crate::failure::{Failure, Result};
 use crate::files::Reader;
+use crate::options::Options;
 use crate::output::{Answer, program, progress, quoted};
 use crate::profile::Profile;
 use crate::reduce::{self, FLAKY_RUNS, Reducer, STEADY_RUNS};
-use crate::runner::{Options, Runner};
+use crate::runner::Runner;
 
 /// Write a failing case as a standalone program, with all that a bug report needs, and verify it
 #[derive(clap::Args)]
@@ -66,7 +67,7 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         let (name, flags) = (quoted(&args.case), args.options.flags(args.profile));
         let text = format!(
             "The case did not fail in {FLAKY_RUNS} runs on {}, so nothing was written.\nNext: {} run {name} {flags}\n",
-            args.profile,
+            runner.profile,
             program()
         );
         return Ok(Answer { text, json: json!({ "outcome": "not_reproduced", "bundle": null }), status: 1 });

@@ -14,10 +14,11 @@ use crate::campaign::{Campaign, Settings, pages};
 use crate::failure::{Failure, Result};
 use crate::files;
 use crate::models::{self, Opened};
+use crate::options::Options;
 use crate::outcome::Outcome;
 use crate::output::{Answer, program, progress, quoted};
 use crate::profile::Profile;
-use crate::runner::{Options, Runner};
+use crate::runner::Runner;
 
 /// Fuzz on every core, go on past crashes, and minimise and blame each finding
 #[derive(clap::Args)]
@@ -35,7 +36,7 @@ pub(crate) struct Args {
     /// host-asan, host-noarena or arm64-asan
     #[arg(long, value_enum, default_value = "host-asan", hide_possible_values = true)]
     profile: Profile,
-    /// Workers [default: one for each core]
+    /// Workers [default: one for each core of the machine that they run on]
     #[arg(long, short, value_parser = clap::value_parser!(u16).range(1..))]
     jobs: Option<u16>,
     /// Known faults to run into, where they are otherwise skipped: their ids, or all
@@ -44,6 +45,12 @@ pub(crate) struct Args {
     /// Leave out the operator models, as `cargo fuzz run interp_copy` does
     #[arg(long)]
     no_operators: bool,
+    /// Vary the operator models' options, types and operands too. Most variants that fail are invalid, and are not reported
+    #[arg(long, conflicts_with_all = ["no_operators", "model"])]
+    variants: bool,
+    /// Start from these inputs too: cases, artifacts, or folders of them, such as another campaign's corpus
+    #[arg(long, value_name = "DIR")]
+    corpus: Vec<PathBuf>,
     /// Stop at the next finding
     #[arg(long)]
     stop_at_first: bool,
@@ -68,8 +75,7 @@ fn objection(opened: &Opened, file: &FileRef, runner: &mut Runner) -> Result<Opt
 
 /// A folder of links to the models that can run.
 fn gather(given: &[PathBuf], folder: &Folder, runner: &mut Runner, left_out: &mut Vec<String>) -> Result<TempDir> {
-    let is_model =
-        |path: &Path| Ok(path.extension().is_some_and(|it| ["tflite", "lite", "tfl"].iter().any(|name| it == *name)));
+    let is_model = |path: &Path| Ok(triage::model::is_model_name(&path.to_string_lossy()));
     let links = TempDir::with_prefix("tflite-repro-").context("cannot make a folder").map_err(Failure::Environment)?;
     let mut count = 0;
     for path in files::find(given, ".tflite file", is_model).map_err(Failure::Input)? {
@@ -107,23 +113,38 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     }
     let mut runner = Runner::new(args.profile, &args.options)?;
     runner.fuzzer()?;
-    let (folder, mut state) = Folder::open(&args.out, &args.profile.to_string()).map_err(Failure::Input)?;
+    let inputs = files::find_cases(&args.corpus).map_err(Failure::Input)?;
+    let (folder, mut state) = Folder::open(&args.out, &runner.profile.to_string()).map_err(Failure::Input)?;
+    let mut reader = files::Reader::default();
+    for path in inputs {
+        match reader.read(&path) {
+            Ok(case) => folder.add_input(case).context("cannot write the corpus").map_err(Failure::Environment)?,
+            // A corpus outlives the models that it was made on.
+            Err(error) => progress(&format!("leaving out an input: {error:#}")),
+        }
+    }
     let mut left_out = Vec::new();
     let links =
         (!args.model.is_empty()).then(|| gather(&args.model, &folder, &mut runner, &mut left_out)).transpose()?;
+    let cores = runner.device().map(|device| device.hardware.cores);
+    let cores = cores.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
     let settings = Settings {
         time: Duration::from_secs(args.time.into()),
-        jobs: args.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from),
+        jobs: args.jobs.map_or(cores, usize::from),
         seed: args.seed,
         allow_known: args.allow_known.join(","),
         models: links.as_ref().map(|links| links.path().into()),
-        operators: !args.no_operators,
+        operators: match (args.no_operators, args.variants) {
+            (true, _) => "0",
+            (_, true) => "variants",
+            _ => "1",
+        },
         stop_at_first: args.stop_at_first,
     };
-    let result = Campaign { folder: &folder, state: &mut state, runner: &mut runner, settings: &settings }.run();
+    let result =
+        Campaign { folder: &folder, state: &mut state, runner: &mut runner, settings: &settings, remote: None }.run();
     let error = result.as_ref().err().filter(|it| !matches!(it, Failure::Interrupted)).map(Failure::to_string);
-    pages::write(&folder, &state, error).map_err(Failure::Environment)?;
-    result?;
+    let operators = pages::write(&folder, &state, error).map_err(Failure::Environment)?;
 
     let (total, new) = (state.total, state.findings.iter().filter(|it| !it.known).count());
     let mut text = format!(
@@ -149,12 +170,12 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     }
     let _ = writeln!(text, "The report is {}", args.out.join("report.html").display());
     if let Some(first) = state.findings.iter().find(|it| !it.known) {
-        let (case, flags) = (quoted(&args.out.join(&first.case)), args.options.flags(args.profile));
+        let (case, flags) = (quoted(&args.out.join(&first.case)), args.options.flags(runner.profile));
         let _ = writeln!(text, "Next: {} export {case} {flags} --out bundle", program());
     }
     state.findings.iter_mut().for_each(|it| it.case = args.out.join(&it.case).display().to_string());
     let mut json = json!(state);
-    (json["operators"], json["left_out"]) =
-        (json!(pages::reached(&folder).map_err(Failure::Environment)?.0), json!(left_out));
-    Ok(Answer { text, json, status: (new > 0).into() })
+    (json["operators"], json["left_out"]) = (json!(operators), json!(left_out));
+    let answer = Answer { text, json, status: (new > 0).into() };
+    answer.unless(result.err())
 }

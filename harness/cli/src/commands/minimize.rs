@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::anyhow;
+use scenario::Case;
 use serde_json::json;
 
 use crate::failure::{Failure, Result};
 use crate::files::{Destination, Reader};
+use crate::options::Options;
 use crate::output::{Answer, program, progress, quoted};
 use crate::profile::Profile;
 use crate::reduce::{FLAKY_RUNS, Reducer, STEADY_RUNS};
-use crate::runner::{Options, Runner};
+use crate::runner::Runner;
 use crate::show;
 
 /// Shrink a case or a fuzzer artifact to a regression case with the same signature and blame
@@ -45,7 +47,8 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         return Err(Failure::Input(anyhow!("{} is a file that the case uses", args.out.display())));
     }
     let mut runner = Runner::new(args.profile, &args.options)?;
-    let (steps_before, flags) = (original.steps.len(), args.options.flags(args.profile));
+    let (steps_before, profile) = (original.steps.len(), runner.profile);
+    let flags = args.options.flags(profile);
     let not_reproduced = |why: &str| Answer {
         text: format!("{why}, so nothing was written.\nNext: {} run {} {flags}\n", program(), quoted(&args.case)),
         json: json!({ "outcome": "not_reproduced", "steps_before": steps_before, "steps_after": null }),
@@ -54,18 +57,38 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
 
     let mut reducer = Reducer { runner: &mut runner, counts: &|_| true };
     let Some(first) = reducer.sample(&original, STEADY_RUNS, None)? else {
-        return Ok(not_reproduced(&format!("The case did not fail in {FLAKY_RUNS} runs on {}", args.profile)));
+        return Ok(not_reproduced(&format!("The case did not fail in {FLAKY_RUNS} runs on {profile}")));
     };
     progress(&format!("{steps_before} steps, in {} runs: {}", first.odds, first.identity.signature));
     for size in original.pinned.iter().filter(|size| !first.identity.pins[1].contains(size)) {
         progress(&format!("warning: no tensor or buffer has the pinned size {size}"));
     }
-    let shrunk = reducer.shrink(&original, &first, args.budget, |steps| progress(&format!("{steps} steps")))?;
-
-    let mut case = shrunk.case;
-    let Some(last) = reducer.sample(&case, STEADY_RUNS, Some(&first.identity))? else {
-        return Ok(not_reproduced("The smaller case did not fail again"));
+    let mut so_far: Option<Case> = None;
+    let keep = |case: &Case| {
+        if case.steps.len() < so_far.as_ref().map_or(steps_before, |it| it.steps.len()) {
+            progress(&format!("{} steps", case.steps.len()));
+        }
+        so_far = Some(case.clone());
     };
+    let finished = reducer
+        .shrink(&original, &first, args.budget, keep)
+        .and_then(|shrunk| Ok((reducer.sample(&shrunk.case, STEADY_RUNS, Some(&first.identity))?, shrunk)));
+    let (last, shrunk) = match (finished, so_far) {
+        (Ok((Some(last), shrunk)), _) => (last, shrunk),
+        (Ok((None, _)), _) => return Ok(not_reproduced("The smaller case did not fail again")),
+        (Err(failure @ Failure::Environment(_)), Some(mut case)) => {
+            let (steps_after, out) = (case.steps.len(), quoted(&args.out));
+            case.expect = first.run.as_expectation();
+            destination.write(case).map_err(Failure::Environment)?;
+            let next = format!("{} minimize {out} {flags} --out {out} --force", program());
+            let text =
+                format!("It was cut short, and {out} has the {steps_after} steps that were left.\nNext: {next}\n");
+            let json = json!({ "steps_before": steps_before, "steps_after": steps_after, "minimal": false });
+            return Answer { text, json, status: 0 }.unless(Some(failure));
+        }
+        (Err(failure), _) => return Err(failure),
+    };
+    let mut case = shrunk.case;
     case.expect = last.run.as_expectation();
     let (steps_after, details) = (case.steps.len(), show::details(&case, &last.run));
     let written = destination.write(case).map_err(Failure::Environment)?;
@@ -84,7 +107,8 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
             "steps_before": steps_before,
             "steps_after": steps_after,
             "case": args.out.display().to_string(),
-            "profile": args.profile.to_string(),
+            "profile": profile.to_string(),
+            "device": last.run.device,
             "signature": last.identity.signature,
             "blame": last.run.blame,
             "xnnpack": last.run.xnnpack,

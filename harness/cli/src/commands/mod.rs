@@ -1,9 +1,12 @@
+pub(crate) mod completions;
 pub(crate) mod doctor;
 pub(crate) mod export;
 pub(crate) mod fuzz;
 pub(crate) mod inspect;
 pub(crate) mod minimize;
 pub(crate) mod promote;
+pub(crate) mod prune;
 pub(crate) mod reproduce;
 pub(crate) mod run;
+pub(crate) mod setup;
 pub(crate) mod triage;

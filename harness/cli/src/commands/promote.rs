@@ -11,10 +11,11 @@ use serde_json::json;
 use crate::campaign::state::{Finding, State};
 use crate::failure::{Failure, Result};
 use crate::files::{self, Destination, Reader};
+use crate::options::Options;
 use crate::output::Answer;
 use crate::profile::Profile;
 use crate::reduce;
-use crate::runner::{Options, Runner};
+use crate::runner::Runner;
 
 const LIST: &str = "fuzz/known-faults.ron";
 

@@ -12,13 +12,14 @@ use crate::draft::Draft;
 use crate::failure::{Failure, Result};
 use crate::intake::{Aids, Intake};
 use crate::models::Opened;
+use crate::options::Options;
 use crate::output::{Answer, progress, quoted};
 use crate::profile::Profile;
 use crate::reproduce::plan::{self, Plan};
-use crate::reproduce::{Reproduction, UsersModel, investigate, tell};
-use crate::runner::{Options, Runner};
+use crate::reproduce::{Findings, Reproduction, UsersModel, investigate, tell};
+use crate::runner::Runner;
 use crate::show::{self, row};
-use crate::{explain, files};
+use crate::{explain, files, kit};
 
 /// Run a report's hypotheses on the real interpreter, and write a verified bundle for each that fits
 #[derive(clap::Args)]
@@ -39,7 +40,7 @@ pub(crate) struct Args {
     /// Put your own model in the bundles
     #[arg(long)]
     include_model: bool,
-    /// Only print the parts that scripts/setup.sh must set up for this report
+    /// Only print the parts that must be set up for this report
     #[arg(long)]
     needs: bool,
     #[command(flatten)]
@@ -104,9 +105,12 @@ fn without_running(report: &Report, place: &str, outcome: &str, reason: &str) ->
 fn sanitizer_account(args: &Args, wanted: Profile, case: &Case) -> Result<(String, Value)> {
     let options = args.options.with_own_runtime();
     let Ok(mut runner) = Runner::new(wanted, &options).or_else(|_| Runner::new(Profile::HostAsan, &options)) else {
-        return Ok((format!("not run; scripts/setup.sh {wanted} sets it up"), Value::Null));
+        return Ok((format!("not run. {}", kit::advice(&wanted.to_string())), Value::Null));
     };
-    let run = runner.run(case)?;
+    let run = match runner.run(case) {
+        Err(failure @ Failure::Environment(_)) => return Ok((format!("not run: {failure}"), Value::Null)),
+        run => run?,
+    };
     let text = format!("{}: {}", runner.profile, tell::account(&run));
     let class = run.crash.as_ref().map(|crash| &crash.class);
     let json = json!({ "profile": runner.profile.to_string(), "outcome": run.outcome, "class": class, "account": text, "log": run.log });
@@ -195,6 +199,17 @@ impl Writer<'_> {
     }
 }
 
+/// What is missing is named with all else that the report needs, so that one set-up is enough.
+fn runner(plan: &Plan, options: &Options) -> Result<Runner> {
+    let mut runner = Runner::new(plan.profile, options).and_then(|it| it.runtime_for(plan.binding).map(|_| it));
+    if let Err(Failure::Environment(error)) = &mut runner
+        && let Some(missing) = error.downcast_mut::<kit::Missing>().filter(|it| it.parts != "android")
+    {
+        missing.parts = plan.parts().join(" ");
+    }
+    runner
+}
+
 pub(crate) fn run(args: Args) -> Result<Answer> {
     let all = Intake::read(std::slice::from_ref(&args.report), &args.aids).map_err(Failure::Input)?;
     let report = choose(&args, &all).map_err(Failure::Input)?;
@@ -208,7 +223,9 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     });
     let users = users.transpose().map_err(Failure::Input)?;
 
-    let plan = Plan::new(report, args.profile);
+    let device = args.options.device()?;
+    let hardware = device.as_ref().map(|device| &device.hardware);
+    let plan = Plan::new(report, args.profile, hardware.map(|it| it.architecture.as_str()));
     bundle::check_profile(plan.profile)?;
     let trials = match plan::not_applicable(report) {
         Some(reason) => Err(without_running(report, &place, "not_applicable", reason)),
@@ -225,8 +242,11 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         Err(answer) => return Ok(answer),
     };
     let draft = Draft::open(&args.out).map_err(Failure::Input)?;
-    let mut runner = Runner::new(plan.profile, &args.options)?;
-    let findings = investigate(&mut runner, report, &trials)?;
+    let (mut runner, mut findings) = (runner(&plan, &args.options)?, Findings::default());
+    let failure = match investigate(&mut runner, report, &trials, &mut findings) {
+        Err(failure @ Failure::Environment(_)) if !findings.reproductions.is_empty() => Some(failure),
+        result => result.map(|()| None)?,
+    };
 
     let found = &findings.reproductions;
     let mut text = match found.len() {
@@ -246,7 +266,8 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         let (told, json, written) = writer.write(index + 1, reproduction)?;
         text += &told;
         reproductions.push(json);
-        could_not_run |= written.could_not_run;
+        // The crash has been reproduced, with or without a compiler for its bundle.
+        could_not_run |= written.could_not_run && !written.lacks_tool;
     }
     text += &tell::others(&findings);
     match found.first() {
@@ -261,6 +282,7 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     let json = json!({
         "outcome": if found.is_empty() { "not_reproduced" } else { "reproduced" },
         "profile": plan.profile.to_string(),
+        "device": hardware,
         "notes": plan.notes,
         "controls": findings.controls,
         "reproductions": reproductions,
@@ -268,5 +290,5 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         "undecided": findings.undecided,
         "report": report,
     });
-    Ok(Answer { text, json, status: if could_not_run { 3 } else { found.is_empty().into() } })
+    Answer { text, json, status: if could_not_run { 3 } else { found.is_empty().into() } }.unless(failure)
 }

@@ -5,21 +5,25 @@ use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
 use clap::ValueEnum;
-use scenario::{Case, Expect};
+use scenario::{Binding, Case, Expect};
 use serde_json::json;
 
 use crate::failure::{Failure, Result};
+use crate::options::Options;
 use crate::outcome::Run;
 use crate::output::{Answer, program, progress, quoted};
 use crate::profile::Profile;
-use crate::runner::{Options, Runner};
+use crate::runner::Runner;
 use crate::{files, show};
 
 const RACE_RUNS: u32 = 10;
 
 /// Replay cases, fuzzer artifacts or folders of them against their expectations
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tflite-repro run corpora/regressions --profile host-asan --profile arm64-guard")]
+#[command(
+    after_help = "Examples:\n  tflite-repro run corpora/regressions --profile host-asan --profile arm64-guard\n  \
+                        tflite-repro run case.ron --device adb://0A1B2C3D"
+)]
 pub(crate) struct Args {
     #[arg(required = true, value_name = "CASE")]
     cases: Vec<PathBuf>,
@@ -76,11 +80,12 @@ fn read(reader: &mut files::Reader, path: &Path) -> Result<Case> {
 
 /// Each profile with each library that it can load. A library that none can load is an error.
 fn runners(args: &Args) -> Result<Vec<(Runner, Option<&Path>, Options)>> {
-    let mut runners = Vec::new();
+    let (mut runners, is_on_device) = (Vec::new(), args.options.device()?.is_some());
+    let profiles = args.profile.iter().map(|&profile| args.options.place(profile)).collect::<Result<Vec<_>>>()?;
     for (library, options) in args.options.each_runtime() {
-        let fits = |profile: &&Profile| library.is_none_or(|path| profile.check_library(path).is_ok());
-        let fitting: Vec<&Profile> = args.profile.iter().filter(fits).collect();
-        for &profile in if fitting.is_empty() { vec![&args.profile[0]] } else { fitting } {
+        let fits = |profile: &&Profile| library.is_none_or(|path| profile.check_library(path, is_on_device).is_ok());
+        let fitting: Vec<&Profile> = profiles.iter().filter(fits).collect();
+        for &profile in if fitting.is_empty() { vec![&profiles[0]] } else { fitting } {
             runners.push((Runner::new(profile, &options)?, library, options.clone()));
         }
     }
@@ -115,7 +120,8 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
             if total > 1 {
                 progress(&format!("[{}/{total}] {name} on {profile}", results.len() + 1));
             }
-            if !case.applies_to(&profile, runner.profile.arch()) {
+            let needs_jvm = case.binding == Binding::Java && runner.device().is_some();
+            if needs_jvm || !case.applies_to(&profile, runner.profile.arch()) {
                 let only = if case.only_on.is_empty() { "the host profiles".into() } else { case.only_on.join(", ") };
                 let _ = writeln!(text, "{name} on {profile}: not_applicable, only for {only}");
                 results.push(
@@ -124,7 +130,13 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
                 cells.push("-".into());
                 continue;
             }
-            let replay = replay(&mut runner, case, args.runs.unwrap_or(if case.has_race() { RACE_RUNS } else { 1 }))?;
+            let runs = args.runs.unwrap_or(if case.has_race() { RACE_RUNS } else { 1 });
+            let replay = match replay(&mut runner, case, runs) {
+                Ok(replay) => replay,
+                Err(failure) => {
+                    return Answer { text, json: json!({ "results": results }), status: 0 }.unless(Some(failure));
+                }
+            };
             let _ = writeln!(text, "{name} on {profile}: {}", headline(case, &replay));
             if total == 1 || args.verbose || !replay.as_expected {
                 text += &show::details(case, &replay.run);

@@ -123,9 +123,13 @@ impl<'a> Attempt<'a> {
     }
 }
 
-/// Runs the controls, and then each hypothesis until one of its cases fits.
-pub(crate) fn investigate(runner: &mut Runner, report: &Report, trials: &[Trial]) -> Result<Findings> {
-    let mut findings = Findings::default();
+/// Runs the controls, and then each hypothesis until one of its cases fits. What was found stays if it fails.
+pub(crate) fn investigate(
+    runner: &mut Runner,
+    report: &Report,
+    trials: &[Trial],
+    findings: &mut Findings,
+) -> Result<()> {
     for group in trials.chunk_by(|one, other| one.hypothesis == other.hypothesis) {
         let id = group[0].hypothesis;
         progress(&if id == CONTROL { "trying calls that keep the contract".into() } else { format!("trying {id}") });
@@ -173,7 +177,7 @@ pub(crate) fn investigate(runner: &mut Runner, report: &Report, trials: &[Trial]
     // A fault that needs no misuse comes first.
     let rank = |id| (id != CONTROL, report.hypotheses.iter().position(|it| it.id == id).unwrap_or(usize::MAX));
     findings.reproductions.sort_by_key(|it| rank(it.hypothesis));
-    Ok(findings)
+    Ok(())
 }
 
 /// Minimises a case that fits, measures its odds, and runs its twin.
@@ -187,7 +191,7 @@ fn confirm(runner: &mut Runner, report: &Report, attempt: &Attempt) -> Result<Op
     let mut reducer = Reducer { runner, counts: &|run| Resemblance::of(report, run).distance() <= distance };
     let Some(first) = reducer.sample(&case, 2, None)? else { return Ok(None) };
     // Each candidate of a race takes many runs.
-    let mut case = reducer.shrink(&case, &first, if case.has_race() { BUDGET / 10 } else { BUDGET }, drop)?.case;
+    let mut case = reducer.shrink(&case, &first, if case.has_race() { BUDGET / 10 } else { BUDGET }, |_| ())?.case;
     let Some(last) = reducer.sample(&case, MEASURED_RUNS, Some(&first.identity))? else { return Ok(None) };
     case.expect = last.run.as_expectation();
     let twin = reduce::twin(runner, &case, &last.run, None)?;

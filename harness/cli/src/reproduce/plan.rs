@@ -11,7 +11,7 @@ pub(crate) struct Plan {
     pub(crate) profile: Profile,
     /// For the sanitizer's account of a crash.
     pub(crate) sanitised: Option<Profile>,
-    binding: Binding,
+    pub(crate) binding: Binding,
     pub(crate) notes: Vec<String>,
 }
 
@@ -34,7 +34,9 @@ pub(crate) fn not_applicable(report: &Report) -> Option<&'static str> {
 }
 
 impl Plan {
-    pub(crate) fn new(report: &Report, asked: Option<Profile>) -> Plan {
+    /// `device` is the architecture of the device that it runs on.
+    pub(crate) fn new(report: &Report, asked: Option<Profile>, device: Option<&str>) -> Plan {
+        let placed = |profile: Profile| device.and_then(|arch| profile.on(arch)).unwrap_or(profile);
         let mut notes = Vec::new();
         if !is_crash(report) {
             let binding = refusals::binding(report);
@@ -44,18 +46,18 @@ impl Plan {
                     report.language
                 ));
             }
-            return Plan { profile: asked.unwrap_or(Profile::HostGuard), sanitised: None, binding, notes };
+            return Plan { profile: placed(asked.unwrap_or(Profile::HostGuard)), sanitised: None, binding, notes };
         }
         let is_intel = matches!(report.architecture, Some("x86_64" | "x86"));
         let is_phone = report
             .frames
             .iter()
             .any(|it| it.module.as_ref().is_some_and(|name| name.starts_with("libart") || name.ends_with("_jni.so")));
-        let on_arm = report.architecture.map_or(is_phone, |_| !is_intel);
+        let on_arm = device.map_or(report.architecture.map_or(is_phone, |_| !is_intel), |arch| arch == "aarch64");
         let (guard, asan) =
             if on_arm { (Profile::Arm64Guard, Profile::Arm64Asan) } else { (Profile::HostGuard, Profile::HostAsan) };
         // A sanitizer's report is compared with a sanitizer's.
-        let profile = asked.unwrap_or(if report.kind == Kind::Sanitizer { asan } else { guard });
+        let profile = placed(asked.unwrap_or(if report.kind == Kind::Sanitizer { asan } else { guard }));
         match report.architecture {
             Some(theirs) if theirs != profile.arch() => {
                 notes.push(format!("The report is from {theirs}, and this ran on {}.", profile.arch()))
@@ -71,7 +73,7 @@ impl Plan {
         Plan { profile, sanitised, binding: Binding::C, notes }
     }
 
-    /// As `scripts/setup.sh` takes them.
+    /// As set-up takes them.
     pub(crate) fn parts(&self) -> Vec<String> {
         let first =
             if self.binding == Binding::Java { self.profile.java_part().into() } else { self.profile.to_string() };

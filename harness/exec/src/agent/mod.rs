@@ -2,14 +2,18 @@
 
 #[cfg(feature = "guard-heap")]
 mod guard_heap;
+mod lifeline;
 mod signals;
+mod spare;
 
-use std::io::{BufRead, Read, Write};
+use std::io::{BufRead, Write};
 use std::os::fd::BorrowedFd;
 
+pub use lifeline::end_with_caller;
 use nix::libc;
 use scenario::protocol::{self, Event, Request};
 use scenario::{Reply, StepKind};
+pub use spare::Spare;
 
 use crate::{Library, execute};
 
@@ -42,18 +46,13 @@ fn emit_from_stack(event: &Event) {
 }
 
 /// Leaves without running destructors: the library may be in any state, on any thread.
-fn exit_now() -> ! {
+fn exit_with(status: i32) -> ! {
     // SAFETY: _exit has no preconditions.
-    unsafe { libc::_exit(1) }
+    unsafe { libc::_exit(status) }
 }
 
-/// Exits when standard input closes, which it does however the caller goes.
-pub fn end_with_caller() {
-    std::thread::spawn(|| {
-        // Unlike `read`, this goes on waiting after a signal, such as libFuzzer's alarm.
-        let _ = std::io::stdin().read_exact(&mut [0]);
-        exit_now()
-    });
+fn exit_now() -> ! {
+    exit_with(1)
 }
 
 pub fn main() {

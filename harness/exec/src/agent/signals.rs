@@ -12,6 +12,7 @@ use super::{emit_from_stack, exit_now};
 use crate::library::module_at;
 
 const FRAMES: usize = 48;
+const LIBC: &std::ffi::CStr = if cfg!(target_os = "android") { c"libc.so" } else { c"libc.so.6" };
 
 unsafe extern "C" {
     fn _Unwind_Backtrace(visit: extern "C" fn(*mut c_void, &mut Walk) -> c_int, walk: &mut Walk) -> c_int;
@@ -31,7 +32,7 @@ static MEMCPY: OnceLock<[usize; 2]> = OnceLock::new();
 pub(super) fn install() -> nix::Result<()> {
     // SAFETY: the C library is already loaded. Asking it directly gets past a sanitizer's wrappers.
     let routine = |name: &std::ffi::CStr| unsafe {
-        libc::dlsym(libc::dlopen(c"libc.so.6".as_ptr(), libc::RTLD_LAZY), name.as_ptr()) as usize
+        libc::dlsym(libc::dlopen(LIBC.as_ptr(), libc::RTLD_LAZY), name.as_ptr()) as usize
     };
     MEMCPY.get_or_init(|| [c"memcpy", c"memmove"].map(|name| function_of(routine(name))));
     let action = SigAction::new(SigHandler::SigAction(handle), SaFlags::empty(), SigSet::empty());

@@ -70,11 +70,17 @@ impl Writer<'_> {
             Element::Complex64 => 8,
             Element::Int8 => 9,
         };
-        let mut fields =
-            vec![(0, self.vector(&tensor.shape)), (1, Byte(element)), (2, Int(buffer as i32)), (3, self.string(name))];
+        let mut fields = vec![
+            (0, self.vector(&tensor.shape)),
+            (1, Byte(tensor.schema_type.unwrap_or(element))),
+            (2, Int(buffer as i32)),
+            (3, self.string(name)),
+        ];
         if let Some((scale, zero_point)) = tensor.quantisation {
-            let quantisation = [(2, self.vector(&[scale])), (3, self.vector(&[zero_point]))];
-            fields.push((4, Link(self.table(quantisation))));
+            let channels = tensor.channel_axis.and_then(|axis| tensor.shape.get(axis)).map_or(1, |&size| size as usize);
+            let lists = [(2, self.vector(&vec![scale; channels])), (3, self.vector(&vec![zero_point; channels]))];
+            let axis = tensor.channel_axis.map(|axis| (6, Int(axis as i32)));
+            fields.push((4, Link(self.table(lists.into_iter().chain(axis)))));
         }
         if tensor.is_variable {
             fields.push((5, Byte(1)));

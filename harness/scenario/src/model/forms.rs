@@ -7,8 +7,10 @@ use std::sync::LazyLock;
 
 use super::flatbuffer::Field;
 use super::graphs::{Builtin, GraphDef, Operator, TensorDef};
+use super::variant::Quantisation;
 use super::{Element, Model, OperatorModel, Port};
 
+#[derive(Clone)]
 pub struct Form {
     pub name: &'static str,
     /// The first is the plainest.
@@ -16,35 +18,54 @@ pub struct Form {
     /// Those of every graph, each once.
     pub operators: Vec<&'static str>,
     /// The main graph, and then those that it calls.
-    graphs: Vec<Vec<Statement>>,
+    pub(super) graphs: Vec<Vec<Statement>>,
 }
 
-struct Statement {
+#[derive(Clone)]
+pub(super) struct Statement {
     /// Absent where a graph only declares an input that it does not use.
-    builtin: Option<Builtin>,
-    inputs: Vec<Operand>,
+    pub(super) builtin: Option<Builtin>,
+    /// The names of its options, in the schema's order.
+    pub(super) fields: &'static [&'static str],
+    pub(super) inputs: Vec<Operand>,
     outputs: Vec<Declared>,
 }
 
-enum Operand {
+#[derive(Clone)]
+pub(super) enum Operand {
     Omitted,
     Earlier(i32),
     New(Declared),
 }
 
-struct Declared {
-    letter: char,
-    shape: Vec<i32>,
+#[derive(Clone)]
+pub(super) struct Declared {
+    pub(super) letter: char,
+    pub(super) shape: Vec<i32>,
     /// Some of `!` constant, `~` variable and `#` a size.
-    marks: &'static str,
-    values: Vec<i64>,
+    pub(super) marks: &'static str,
+    pub(super) values: Vec<i64>,
     range: Option<&'static str>,
+    pub(super) quantise: Option<Quantisation>,
+    /// Its number in a known fault's conditions, which a variant keeps.
+    operand: u8,
 }
 
-fn element(letter: char) -> Element {
+/// A type that only variants have is written as one of the same size, under its own number in the schema.
+fn element(letter: char) -> (Element, Option<u8>) {
     use Element::*;
-    [Float32, Uint8, Int8, Int16, Int32, Int64, Bool, Complex64, String]
-        ["fuqsilbct".find(letter).expect("a type's letter")]
+    match letter {
+        'h' => (Int16, Some(1)),
+        'd' => (Int64, Some(10)),
+        'L' => (Int64, Some(12)),
+        'I' => (Int32, Some(15)),
+        'S' => (Int16, Some(16)),
+        'n' => (Int8, Some(17)),
+        _ => {
+            let place = "fuqsilbct".find(letter).expect("a type's letter");
+            ([Float32, Uint8, Int8, Int16, Int32, Int64, Bool, Complex64, String][place], None)
+        }
+    }
 }
 
 fn numbers<T: std::str::FromStr<Err: std::fmt::Debug>>(text: &str) -> Vec<T> {
@@ -55,7 +76,8 @@ fn declared(word: &'static str) -> Declared {
     let (word, range) = word.split_once('@').map_or((word, None), |(word, range)| (word, Some(range)));
     let (word, values) = word.split_once('=').unwrap_or((word, ""));
     let (shape, marks) = word[1..].trim_start_matches('[').split_once(']').unwrap_or(("", ""));
-    Declared { letter: word.as_bytes()[0].into(), shape: numbers(shape), marks, values: numbers(values), range }
+    let (letter, shape, values) = (word.as_bytes()[0].into(), numbers(shape), numbers(values));
+    Declared { letter, shape, marks, values, range, quantise: None, operand: 0 }
 }
 
 /// A number's four bytes serve a field of one byte too.
@@ -73,7 +95,7 @@ fn field(text: &str) -> Field {
 struct Names {
     codes: HashMap<&'static str, i32>,
     /// Each table's place in the union, and then its fields.
-    options: HashMap<&'static str, Vec<&'static str>>,
+    options: HashMap<&'static str, &'static [&'static str]>,
 }
 
 impl Names {
@@ -89,7 +111,7 @@ impl Names {
             None => Operand::New(declared(word)),
         };
         let mut options = options.trim().trim_end_matches('}').split_whitespace();
-        let table = options.next().map_or(&["0"][..], |name| &self.options[name]);
+        let table = options.next().map_or(&["0"][..], |name| self.options[name]);
         let fields = options.map(|option| {
             let (name, value) = option.split_once('=').expect("an option has a value");
             (table[1..].iter().position(|field| *field == name).expect("a listed field") as u16, field(value))
@@ -100,6 +122,7 @@ impl Names {
         });
         Statement {
             builtin,
+            fields: &table[1..],
             inputs: words.map(operand).collect(),
             outputs: outputs.split_whitespace().map(declared).collect(),
         }
@@ -114,7 +137,7 @@ pub fn forms() -> &'static [Form] {
             match (line.strip_prefix("options "), line.splitn(3, "  ").collect::<Vec<_>>().as_slice()) {
                 (Some(table), _) => {
                     let (name, rest) = table.split_once(' ').expect("a table has a place");
-                    names.options.insert(name, rest.split(' ').collect());
+                    names.options.insert(name, Vec::leak(rest.split(' ').collect()));
                 }
                 (None, &[heads, elements, graphs]) => rows.extend(heads.split(',').map(|head| {
                     let name = head.split_once(':').map_or(head, |(name, code)| {
@@ -131,7 +154,10 @@ pub fn forms() -> &'static [Form] {
             let mut graph =
                 |text: &'static str| text.split(';').map(|it| names.statement(it, own, &mut operators)).collect();
             let graphs = graphs.split('|').map(&mut graph).collect();
-            Form { name, elements: elements.chars().map(element).collect(), operators, graphs }
+            let mut form =
+                Form { name, elements: elements.chars().map(|it| element(it).0).collect(), operators, graphs };
+            form.number_operands();
+            form
         };
         rows.into_iter().map(form).collect()
     });
@@ -150,7 +176,7 @@ impl Declared {
             ('B', Element::Int16) => Element::Int64,
             ('B', Element::Int8 | Element::Uint8) => Element::Int32,
             ('T' | 'W' | 'B', _) => own,
-            (letter, _) => element(letter),
+            (letter, _) => element(letter).0,
         }
     }
 
@@ -180,8 +206,20 @@ impl Declared {
             (true, Element::String) => strings(count),
             (true, _) => element.encode(self.usual(own).into_iter().cycle().take(count)),
         };
-        let (quantisation, is_variable) = (self.quantisation(own), self.marks.contains('~'));
-        TensorDef { element, shape: self.shape.clone(), quantisation, data, is_variable }
+        let usual = self.quantisation(own);
+        let (scale, zero_point) = usual.unwrap_or((0.25, 0));
+        let (quantisation, channel_axis) = match self.quantise {
+            None => (usual, None),
+            Some(Quantisation::Absent) => (None, None),
+            Some(Quantisation::Fine) => (Some((scale / 75.0, zero_point)), None),
+            Some(Quantisation::Coarse) => (Some((scale * 16.0, zero_point)), None),
+            Some(Quantisation::Offset) => (Some((scale, zero_point + 3)), None),
+            Some(Quantisation::PerFirstAxis) => (Some((scale, 0)), Some(0)),
+            Some(Quantisation::PerLastAxis) => (Some((scale, 0)), self.shape.len().checked_sub(1)),
+        };
+        let schema_type = (!"TWB".contains(self.letter)).then(|| self::element(self.letter).1).flatten();
+        let (shape, is_variable) = (self.shape.clone(), self.marks.contains('~'));
+        TensorDef { element, schema_type, shape, quantisation, channel_axis, data, is_variable }
     }
 }
 
@@ -194,6 +232,24 @@ fn strings(count: usize) -> Vec<u8> {
 }
 
 impl Form {
+    /// The main graph's tensors, in the order of their indices.
+    pub(super) fn tensors_mut(&mut self) -> impl Iterator<Item = &mut Declared> {
+        self.graphs[0].iter_mut().flat_map(|Statement { inputs, outputs, .. }| {
+            inputs.iter_mut().filter_map(|it| if let Operand::New(new) = it { Some(new) } else { None }).chain(outputs)
+        })
+    }
+
+    /// The inputs count from 0, and the constants, which a variant may make inputs, from 100.
+    fn number_operands(&mut self) {
+        let mut next = [0, 100];
+        for operand in self.graphs[0].iter_mut().flat_map(|statement| &mut statement.inputs) {
+            if let Operand::New(it) = operand {
+                let next = &mut next[usize::from(it.marks.contains(['!', '~']))];
+                (it.operand, *next) = (*next, *next + 1);
+            }
+        }
+    }
+
     /// The main graph's operands that are inputs, unless they are made constant, each with whether it can be.
     fn variables(&self) -> impl Iterator<Item = (&Declared, bool)> {
         let operands = self.graphs[0].iter().flat_map(|statement| &statement.inputs);
@@ -217,9 +273,9 @@ impl Form {
     }
 
     pub(super) fn ports(&self, model: &OperatorModel) -> Vec<Port> {
-        let inputs = self.variables().enumerate().filter(|(_, (_, is_parameter))| !(model.constant && *is_parameter));
-        let port = |(operand, (it, _)): (usize, (&Declared, bool))| Port {
-            operand: operand as u8,
+        let inputs = self.variables().filter(|(_, is_parameter)| !(model.constant && *is_parameter));
+        let port = |(it, _): (&Declared, bool)| Port {
+            operand: it.operand,
             element: it.element(model.element),
             shape: it.shape.clone(),
             usual: it.usual(model.element),
@@ -239,7 +295,7 @@ impl Form {
         };
         let build = |statements: &Vec<Statement>| {
             let mut graph = GraphDef::default();
-            for Statement { builtin, inputs, outputs } in statements {
+            for Statement { builtin, inputs, outputs, .. } in statements {
                 let mut operand = |operand: &Operand| match operand {
                     Operand::Omitted => -1,
                     Operand::Earlier(index) => *index,

@@ -7,9 +7,13 @@ pub(super) const FILTERS: usize = 8;
 
 pub(super) struct TensorDef {
     pub(super) element: Element,
+    /// Its number in the schema, if that is not the element's.
+    pub(super) schema_type: Option<u8>,
     pub(super) shape: Vec<i32>,
     /// The scale and the zero point. These graphs have scale 1, so that their arithmetic is exact.
     pub(super) quantisation: Option<(f32, i64)>,
+    /// The axis along which each index has a scale of its own.
+    pub(super) channel_axis: Option<usize>,
     /// It keeps its values from one invoke to the next.
     pub(super) is_variable: bool,
     /// Empty unless the tensor is a constant.
@@ -71,6 +75,8 @@ fn tensor(element: Element, shape: &[i32], values: impl IntoIterator<Item = f64>
         element,
         shape: shape.to_vec(),
         quantisation: element.is_quantised().then_some((1.0, 0)),
+        schema_type: None,
+        channel_axis: None,
         data,
         is_variable: false,
     }

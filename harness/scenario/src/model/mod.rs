@@ -5,6 +5,7 @@ mod element;
 mod flatbuffer;
 mod forms;
 mod graphs;
+mod variant;
 
 use arbitrary::Arbitrary;
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use arithmetic::TensorValues;
 pub use element::Element;
 pub use forms::{Form, forms};
+pub(crate) use variant::Variant;
 
 use crate::{Facts, FileRef, Step, TensorFacts, is_default, limits};
 
@@ -26,6 +28,7 @@ pub enum Model {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct OperatorModel {
+    /// Its name, or that of a variant of it.
     pub form: String,
     pub element: Element,
     /// Stores its axes, indices and sizes in the model, where they are otherwise inputs.
@@ -36,7 +39,29 @@ pub struct OperatorModel {
 impl OperatorModel {
     /// Only for a model of a valid case.
     pub fn form(&self) -> &'static Form {
-        forms::find(&self.form).expect("a valid case names a form of the table")
+        forms::find(self.form.split(' ').next().unwrap_or_default()).expect("a valid case names a form of the table")
+    }
+
+    pub(crate) fn variant(&self) -> Variant {
+        Variant::read(&self.form).expect("a valid case names a form of the table")
+    }
+
+    /// The same model with one edit fewer, in every way.
+    pub fn less_varied(&self) -> Vec<OperatorModel> {
+        let without = |index| {
+            let mut variant = self.variant();
+            variant.edits.remove(index);
+            OperatorModel { form: variant.name(), ..self.clone() }
+        };
+        let all = (0..self.variant().edits.len()).map(without);
+        all.filter(|model| model.variant().validate().is_ok()).collect()
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
+        let variant = self.variant();
+        let mut graphs = variant.form().build(self);
+        variant.edits.iter().for_each(|edit| edit.change_operator(&mut graphs[0]));
+        flatbuffer::write(&graphs, &[])
     }
 }
 
@@ -84,8 +109,17 @@ impl Model {
     pub fn to_bytes(&self) -> Option<Vec<u8>> {
         match self {
             Model::Synthetic(model) => Some(model.to_bytes()),
-            Model::Operator(model) => Some(flatbuffer::write(&model.form().build(model), &[])),
+            Model::Operator(model) => Some(model.to_bytes()),
             Model::File(_) => None,
+        }
+    }
+
+    /// A user's file or a variant. The tests run every other model.
+    pub fn may_be_invalid(&self) -> bool {
+        match self {
+            Model::Synthetic(_) => false,
+            Model::Operator(model) => model.form.contains(' '),
+            Model::File(_) => true,
         }
     }
 
@@ -109,7 +143,7 @@ impl Model {
                     .map(|port| Port { element, usual: element.pattern_values(0).collect(), ..port })
                     .collect()
             }
-            Model::Operator(model) => model.form().ports(model),
+            Model::Operator(model) => model.variant().form().ports(model),
             Model::File(_) => Vec::new(),
         }
     }
@@ -126,12 +160,9 @@ impl Model {
     pub(crate) fn validate(&self) -> Result<(), String> {
         match self {
             Model::Synthetic(model) => model.validate(),
-            Model::Operator(OperatorModel { form, element, .. }) => match forms::find(form) {
-                None => Err(format!("the operator table has no form {form:?}; a newer tflite-repro may have it")),
-                Some(found) if !found.elements.contains(element) => {
-                    Err(format!("the form {form} does not take {element}"))
-                }
-                Some(_) => Ok(()),
+            Model::Operator(OperatorModel { form, element, .. }) => match Variant::read(form)? {
+                variant if variant.base.elements.contains(element) => variant.validate(),
+                variant => Err(format!("the form {} does not take {element}", variant.base.name)),
             },
             Model::File(_) => Ok(()),
         }

@@ -220,3 +220,8 @@ fn operators(root: Table, graphs: &[Table]) -> flat::Result<Vec<Operator>> {
     }
     Ok(operators)
 }
+
+/// Whether a file's name is one that models have.
+pub fn is_model_name(name: &str) -> bool {
+    [".tflite", ".lite", ".tfl"].iter().any(|ending| name.to_lowercase().ends_with(ending))
+}

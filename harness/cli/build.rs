@@ -1,0 +1,38 @@
+//! Gives the command its commit, and the sources from which an installed copy builds its agents.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const FOLDERS: [&str; 6] = ["", "fuzz", "harness/cli", "harness/exec", "harness/scenario", "harness/triage"];
+const ENTRIES: [&str; 9] =
+    ["Cargo.toml", "Cargo.lock", ".cargo", "build.rs", "src", "java", "fuzz_targets", "known-faults.ron", "scripts"];
+
+fn git(root: &Path, arguments: &[&str]) -> Option<String> {
+    let output = Command::new("git").arg("--git-dir").arg(root.join(".git")).args(arguments).output().ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into())
+}
+
+fn main() -> std::io::Result<()> {
+    let variable = |name| PathBuf::from(std::env::var_os(name).expect("cargo sets it"));
+    let root = variable("CARGO_MANIFEST_DIR").join("../..").canonicalize()?;
+    let tops = FOLDERS.iter().flat_map(|folder| ENTRIES.map(|entry| root.join(folder).join(entry)));
+    let (mut list, mut hash) = (String::new(), DefaultHasher::new());
+    for top in tops.filter(|path| path.exists()) {
+        println!("cargo::rerun-if-changed={}", top.display());
+        for entry in walkdir::WalkDir::new(top).sort_by_file_name() {
+            let path = entry?.into_path();
+            if let (true, Ok(name)) = (path.is_file(), path.strip_prefix(&root)) {
+                (name, std::fs::read(&path)?).hash(&mut hash);
+                list += &format!("({name:?}, include_bytes!({path:?})),\n");
+            }
+        }
+    }
+    println!("cargo::rustc-env=TFLITE_REPRO_SOURCES={:016x}", hash.finish());
+
+    let log = git(&root, &["rev-parse", "--git-path", "logs/HEAD"]).filter(|path| Path::new(path).exists());
+    log.iter().for_each(|path| println!("cargo::rerun-if-changed={path}"));
+    let commit = git(&root, &["rev-parse", "--short=12", "HEAD"]).unwrap_or("unknown commit".into());
+    println!("cargo::rustc-env=TFLITE_REPRO_VERSION={} ({commit})", env!("CARGO_PKG_VERSION"));
+    std::fs::write(variable("OUT_DIR").join("sources.rs"), format!("&[{list}]"))
+}

@@ -1,0 +1,54 @@
+//! `tflite-repro setup`
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, anyhow};
+use serde_json::json;
+
+use crate::failure::{Failure, Result};
+use crate::files;
+use crate::kit::{self, Home};
+use crate::output::Answer;
+
+const SOURCES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
+
+/// Download and build the runtimes and agents that the other commands run. It needs Debian 12 and Rust
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  tflite-repro setup arm64-guard\n  tflite-repro setup fuzz host-asan")]
+pub(crate) struct Args {
+    /// A profile, or java-asan, java-guard, fuzz, fuzz-arm64, python, android or all
+    #[arg(value_name = "PART", default_values = ["arm64-guard", "host-asan"])]
+    parts: Vec<String>,
+}
+
+fn write_sources(home: &Path) -> std::io::Result<()> {
+    std::fs::create_dir_all(files::folder_of(home))?;
+    let draft = tempfile::tempdir_in(files::folder_of(home))?;
+    for (name, bytes) in SOURCES {
+        let path = draft.path().join(name);
+        std::fs::create_dir_all(files::folder_of(&path))?;
+        std::fs::write(&path, bytes)?;
+        std::fs::set_permissions(&path, PermissionsExt::from_mode(if name.ends_with(".sh") { 0o755 } else { 0o644 }))?;
+    }
+    std::fs::rename(&draft, home)
+}
+
+pub(crate) fn run(args: Args) -> Result<Answer> {
+    let (Home::Checkout(home) | Home::Data(home)) = kit::home();
+    if !home.exists() {
+        write_sources(&home)
+            .with_context(|| format!("cannot write {}", home.display()))
+            .map_err(Failure::Environment)?;
+    }
+    let mut command = Command::new("bash");
+    command.arg(home.join("scripts/setup.sh")).args(&args.parts).env("TFLITE_REPRO_HAS_COMMAND", "1");
+    let status = command.stdout(std::io::stderr()).status().context("cannot start bash");
+    let parts = args.parts.join(" ");
+    match status.map_err(Failure::Environment)?.code() {
+        Some(0) => Ok(Answer { text: format!("Set up: {parts}\n"), json: json!({ "parts": args.parts }), status: 0 }),
+        Some(2) => Err(Failure::Input(anyhow!("not all of these are parts: {parts}"))),
+        _ => Err(Failure::Environment(anyhow!("set-up did not finish; run it again to go on from there"))),
+    }
+}

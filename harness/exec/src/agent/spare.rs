@@ -1,0 +1,77 @@
+//! A sleeping copy of a campaign's worker, which takes over after a crash. A new libFuzzer would first have to run the
+//! whole corpus again, and on 2.14.1's operators that would be most of a campaign's time.
+
+use std::io::{PipeWriter, Read};
+use std::time::{Duration, Instant};
+
+use nix::libc;
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::{ForkResult, Pid, fork};
+use scenario::protocol::{RESUME, SPARE_WAITS};
+
+use super::lifeline::{end_with_caller, next_byte, patience};
+
+/// After a fork the worker pays once more for each page that it writes, so a spare is kept for a while.
+const RENEW_AFTER: Duration = Duration::from_secs(5);
+
+unsafe extern "C" {
+    fn setitimer(which: libc::c_int, new: *const libc::itimerval, old: *mut libc::itimerval) -> libc::c_int;
+    fn getitimer(which: libc::c_int, value: *mut libc::itimerval) -> libc::c_int;
+}
+
+pub struct Spare {
+    /// It wakes when the pipe closes.
+    sleeping: Option<(Pid, PipeWriter, Instant)>,
+    memory_mib: i64,
+}
+
+impl Spare {
+    /// A spare that has taken over aborts when it grows past `memory_mib`.
+    pub fn new(memory_mib: i64) -> Self {
+        Spare { sleeping: None, memory_mib }
+    }
+
+    /// Call this between cases, when the library has no threads. It returns true in a spare that has taken over.
+    pub fn renew(&mut self) -> std::io::Result<bool> {
+        let mut has_taken_over = false;
+        while self.sleeping.as_ref().is_none_or(|(.., since)| since.elapsed() > RENEW_AFTER) {
+            if let Some((old, _pipe, _)) = self.sleeping.take() {
+                kill(old, Signal::SIGKILL)?;
+                while nix::sys::wait::waitpid(old, None) == Err(nix::errno::Errno::EINTR) {}
+            }
+            let (mut alive, pipe) = std::io::pipe()?;
+            // SAFETY: zeros are a valid timer. The only other threads sleep, holding no lock that the copy needs.
+            let (timer, side) = unsafe {
+                let mut timer = std::mem::zeroed();
+                getitimer(libc::ITIMER_REAL, &raw mut timer);
+                (timer, fork()?)
+            };
+            if let ForkResult::Parent { child } = side {
+                self.sleeping = Some((child, pipe, Instant::now()));
+                break;
+            }
+            drop(pipe);
+            alive.read_to_end(&mut Vec::new())?;
+            eprintln!("\n{SPARE_WAITS}");
+            while next_byte(patience()) != RESUME {}
+            self.take_over(timer);
+            has_taken_over = true;
+        }
+        Ok(has_taken_over)
+    }
+
+    /// A fork copies no timer and no thread, and libFuzzer finds hangs with the one and watches memory with the other.
+    fn take_over(&self, timer: libc::itimerval) {
+        // SAFETY: this is the timer that libFuzzer had set.
+        unsafe { setitimer(libc::ITIMER_REAL, &raw const timer, std::ptr::null_mut()) };
+        end_with_caller();
+        let most = self.memory_mib;
+        std::thread::spawn(move || {
+            while getrusage(UsageWho::RUSAGE_SELF).is_ok_and(|usage| usage.max_rss() >> 10 <= most) {
+                std::thread::sleep(Duration::from_secs(1));
+            }
+            std::process::abort()
+        });
+    }
+}

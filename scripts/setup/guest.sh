@@ -1,0 +1,37 @@
+# shellcheck shell=bash disable=SC2154 # variables come from common.sh
+# The files of the arm64 guest that scripts/guest.sh boots.
+
+archive() { (cd "$1" && find . -print0 | cpio -0 -o -H newc -R 0:0 --quiet); }
+
+write_guest_system() {
+  say "making the guest's file system"
+  mkdir -p "$1/root"
+  unpack_debs guest "$1/root"
+  rm -r "$1/root/usr/share"
+  install -m 755 "$root/scripts/setup/guest-init.sh" "$1/root/init"
+  archive "$1/root" >"$1/system.cpio"
+  rm -r "$1/root"
+}
+
+# write_guest_kernel 4k|16k DIR: the kernel, and those of the network's drivers that it has as modules.
+write_guest_kernel() {
+  local hash path file modules=(virtio_mmio failover net_failover virtio_net)
+  read -r hash path < <(pins "kernel-$1")
+  file=$(fetch "$hash" "$path")
+  mkdir -p "$2/package" "$2/root/modules"
+  dpkg --fsys-tarfile "$file" | tar -x -C "$2/package" --wildcards './boot/vmlinuz-*' '*/drivers/virtio/*' '*failover.ko*' '*/virtio_net.ko*'
+  mv "$2"/package/boot/vmlinuz-* "$2/kernel"
+  for number in "${!modules[@]}"; do
+    find "$2/package" -name "${modules[number]}.ko.xz" -exec xz -dc {} + >"$2/root/modules/$number.ko"
+  done
+  archive "$2/root" >"$2/modules.cpio"
+  rm -r "$2/package" "$2/root"
+}
+
+need_guest() {
+  packages curl ca-certificates xz-utils cpio qemu-system-arm openssh-client adb
+  provide guest/system "$({ pins guest; cat "$root"/scripts/setup/guest{,-init}.sh; } | digest)" write_guest_system
+  for pages in 4k 16k; do
+    provide "guest/$pages" "$({ pins "kernel-$pages"; declare -f write_guest_kernel; } | digest)" write_guest_kernel "$pages"
+  done
+}
