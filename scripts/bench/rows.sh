@@ -56,7 +56,7 @@ row_compare() {
   mkdir "$work/crashes"
   ASAN_OPTIONS=symbolize=0 "$work/fixed_order" "$work/seeds" -fork=1 -ignore_crashes=1 -max_total_time="$time" -timeout=10 -detect_leaks=0 \
     -close_fd_mask=2 -artifact_prefix="$work/crashes/" 2>"$work/fixed.log" &
-  "$repro" fuzz --jobs 1 --allow-known all --time "$time" --out "$work/campaign" --json >"$work/campaign.json" 2>"$work/campaign.log" ||
+  "$repro" fuzz --jobs 1 --variants --allow-known all --time "$time" --out "$work/campaign" --json >"$work/campaign.json" 2>"$work/campaign.log" ||
     [ $? = 1 ]
   wait $! || true
   grep -q "^INFO: fuzzed for" "$work/fixed.log" || die "the fixed-order harness stopped early; see $work/fixed.log"

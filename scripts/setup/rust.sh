@@ -7,19 +7,22 @@ override=$root/rust-toolchain.toml
 
 has_target() { [ -d "$(cd "$root" && rustc --print target-libdir --target "$1-unknown-linux-gnu")" ]; }
 
-unpack_rust() {
+# install_conda GROUP DIR
+install_conda() {
   local hash spec specs=()
-  command -v micromamba >/dev/null ||
-    die "rustup cannot add aarch64-unknown-linux-gnu. Add that target, or install micromamba to take Rust from conda-forge"
-  while read -r hash spec; do specs+=("$spec"); done < <(pins rust)
-  say "taking Rust with an aarch64 target from conda-forge"
-  rm -rf "$1"
-  micromamba create -q -y -p "$1" --no-deps --override-channels -c conda-forge "${specs[@]}" >&2 ||
+  while read -r hash spec; do specs+=("$spec"); done < <(pins "$1")
+  command -v micromamba >/dev/null || die "install micromamba, to take ${specs[*]} from conda-forge"
+  say "taking ${specs[*]} from conda-forge"
+  rm -rf "$2"
+  micromamba create -q -y -p "$2" --no-deps --override-channels -c conda-forge "${specs[@]}" >&2 ||
     die "micromamba could not install ${specs[*]}"
   while read -r hash spec; do
-    grep -q "\"sha256\": \"$hash\"" "$1/conda-meta/${spec//=/-}.json" || die "$spec does not have the pinned SHA-256 $hash"
-  done < <(pins rust)
+    grep -q "\"sha256\": \"$hash\"" "$2/conda-meta/${spec//=/-}.json" || die "$spec does not have the pinned SHA-256 $hash"
+  done < <(pins "$1")
 }
+
+# need_conda GROUP
+need_conda() { provide "$1" "$(pins "$1" | digest)" install_conda "$1"; }
 
 # Settles on one toolchain for both architectures before anything is compiled, so that nothing is compiled twice.
 need_rust() {
@@ -27,8 +30,9 @@ need_rust() {
   if [ ! -e "$override" ]; then
     has_target aarch64 || (cd "$root" && timeout 300 rustup target add aarch64-unknown-linux-gnu) >&2 || true
     ! has_target aarch64 || return 0
+    say "rustup cannot add aarch64-unknown-linux-gnu, so another Rust has to serve"
   fi
-  provide rust "$(pins rust | digest)" unpack_rust
+  need_conda rust
   printf '# Written by scripts/setup.sh: a Rust that has the aarch64 target.\n[toolchain]\npath = "%s"\n' \
     "$(readlink "$kit/rust")" >"$override"
   unset RUSTUP_TOOLCHAIN

@@ -54,19 +54,20 @@ $(OUT)/$(library): $(objects) $(SHIM)
 	rm $(OUT)/shim.o $(OUT)/exports.lds
 	(cat LICENSE; cd $(DEPS)/usr/share/doc && tail -n +1 */copyright) >$(OUT)/LICENSES.txt
 
-# Most kernels spend nearly all their time on the same two headers. Precompiling them changes the generated code a
-# little, so the builds that the regression cases run on do without.
-heavy := optimized/optimized_ops.h reference/reference_ops.h
-ifneq ($(filter tsan hwasan,$(BUILD)),)
-precompiled := $(patsubst %.cc,$(OBJ)/%.o,$(shell grep -l $(heavy:%=-e %) $(sources)))
-$(precompiled): private includes := -include-pch $(OBJ)/kernels.pch
-$(precompiled): | $(OBJ)/kernels.pch
-endif
+# Most files would spend most of their time on the same few headers.
+headers_kernels := kernels/internal/optimized/optimized_ops.h kernels/internal/reference/reference_ops.h
+headers_core := core/subgraph.h kernels/kernel_util.h kernels/internal/tensor.h schema/schema_generated.h
+of_kernels := $(patsubst %.cc,$(OBJ)/%.o,$(shell grep -l $(headers_kernels:%=-e %) $(sources)))
+of_core := $(filter-out $(of_kernels) %.noarena.o,$(objects))
+$(of_kernels): private includes += -include-pch $(OBJ)/kernels.pch
+$(of_kernels): | $(OBJ)/kernels.pch
+$(of_core): private includes += -include-pch $(OBJ)/core.pch
+$(of_core): | $(OBJ)/core.pch
 
-$(OBJ)/kernels.pch:
+$(OBJ)/%.pch:
 	mkdir -p $(@D)
-	printf '#include "tensorflow/lite/kernels/internal/%s"\n' $(heavy) >$(OBJ)/kernels.h
-	$(CXX) $(CXXFLAGS) -x c++-header -fpch-instantiate-templates $(OBJ)/kernels.h -o $@
+	printf '#include "tensorflow/lite/%s"\n' $(headers_$*) >$(OBJ)/$*.h
+	$(CXX) $(CXXFLAGS) -x c++-header -fpch-instantiate-templates $(OBJ)/$*.h -o $@
 
 $(OBJ)/%.noarena.o: %.cc
 	mkdir -p $(@D)

@@ -1,15 +1,12 @@
-//! `fuzz` and `promote`, over the real libFuzzer and library.
+//! `fuzz`, `promote` and `prune`, over the real libFuzzer and library.
 
 mod support;
 
 use std::path::Path;
 use std::process::Stdio;
-use std::time::Duration;
 
 use serde_json::{Value, json};
-use support::{Scratch, checkout, json, model_bytes, program, run};
-
-const KNOWN: &str = "tflitec-copy-unallocated";
+use support::{KNOWN, Scratch, checkout, json, model_bytes, program, run, wait_until};
 
 fn fuzz(status: i32, out: &Path, more: support::Args) -> Value {
     let args: support::Args = &[&"fuzz", &"--out", &out, &"--seed=1", &"--jobs=1", &"--no-operators"];
@@ -18,24 +15,13 @@ fn fuzz(status: i32, out: &Path, more: support::Args) -> Value {
 
 /// The instrumented library, with a fault of `planted.c` around it.
 fn planted(scratch: &Scratch, fault: &str) -> std::path::PathBuf {
-    support::planted_around(
-        scratch,
-        fault,
-        &checkout(&format!(".kit/runtimes/{}-asan/libtensorflowlite_c.so", std::env::consts::ARCH)),
-    )
+    support::planted_in(scratch, fault, std::env::consts::ARCH, "asan")
 }
 
 fn processes_in(folder: &Path) -> Vec<nix::unistd::Pid> {
     let entries = std::fs::read_dir("/proc").unwrap().flatten();
     let inside = entries.filter(|it| std::fs::read_link(it.path().join("cwd")).is_ok_and(|cwd| cwd == folder));
     inside.filter_map(|it| it.file_name().to_str()?.parse().ok()).map(nix::unistd::Pid::from_raw).collect()
-}
-
-fn wait_until(mut holds: impl FnMut() -> bool) {
-    assert!((0..6000).any(|_| holds() || {
-        std::thread::sleep(Duration::from_millis(20));
-        false
-    }));
 }
 
 #[test]
@@ -167,4 +153,20 @@ fn operator_models_give_a_real_fault_of_the_runtime() {
     let answer: Value = serde_json::from_slice(&command.arg("--out").arg(out).output().unwrap().stdout).unwrap();
     assert_eq!(answer["findings"][0]["blame"], "runtime", "{answer}");
     assert!(answer["operators"].as_object().unwrap().values().any(|count| count.as_u64() > Some(0)));
+}
+
+#[test]
+fn pruning_drops_what_adds_no_edge_and_outlasts_an_input_that_crashes() {
+    let (scratch, seeds) = (Scratch::new(), checkout("corpora/seeds"));
+    let copy = std::fs::read_to_string(seeds.join("dynamic-output.ron")).unwrap();
+    for number in 0..20 {
+        scratch.file(&format!("{number}.ron"), format!("// copy {number}\n{copy}"));
+    }
+    let (copies, crash, out) = (scratch.path(""), support::regression("buffer-released"), Scratch::new());
+    let answer = json(0, &[&"prune", &crash, &seeds, &copies, &"--out", &out.path("corpus")]);
+    assert_eq!(answer["inputs_before"], 25);
+    assert!((4..10).contains(&answer["inputs_after"].as_u64().unwrap()), "{answer}");
+    let kept = json(0, &[&"fuzz", &"--time=1", &"--no-operators", &"--corpus", &seeds, &"--out", &out.path("next")]);
+    assert!(kept["corpus"].as_u64() >= Some(4));
+    assert!(json(2, &[&"prune", &seeds, &"--out", &out.path("corpus")])["error"].to_string().contains("empty"));
 }

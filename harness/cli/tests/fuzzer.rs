@@ -2,28 +2,14 @@
 
 mod support;
 
-use std::process::Command;
-
-use support::{Scratch, checkout, json, run};
+use support::{Scratch, builder, json, run};
 
 const TARGETS: [(&str, &str); 2] = [(std::env::consts::ARCH, "host-asan"), ("aarch64", "arm64-asan")];
-
-fn cargo() -> Command {
-    let mut command = Command::new("cargo");
-    // Cargo describes the package under test in variables that would reach the fuzzer's build.
-    for (name, _) in
-        std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
-    {
-        command.env_remove(name);
-    }
-    command.current_dir(checkout(""));
-    command
-}
 
 /// Whether the fuzzer ended cleanly, and its log.
 fn fuzz(scratch: &Scratch, arch: &str, allow: &str, runs: u32) -> (bool, String) {
     std::fs::create_dir(scratch.path("corpus")).unwrap();
-    let mut command = cargo();
+    let mut command = builder("cargo");
     command.env("TFLITE_REPRO_ALLOW_KNOWN", allow);
     command
         .args(["fuzz", "run", "--target", &format!("{arch}-unknown-linux-gnu"), "interp_copy"])
@@ -78,7 +64,7 @@ fn model_load_runs_clean_on_a_users_model() {
     let scratch = Scratch::new();
     scratch.file("pointer.tflite", "version https://git-lfs.github.com/spec/v1");
     scratch.file("model.tflite", support::model_bytes(&[5]));
-    let mut command = cargo();
+    let mut command = builder("cargo");
     command.args(["fuzz", "run", "model_load"]).arg(scratch.path("corpus")).args(["--", "-seed=1", "-runs=1500"]);
     std::fs::create_dir(scratch.path("corpus")).unwrap();
     let output = command.env("TFLITE_REPRO_MODELS", scratch.path("")).output().unwrap();

@@ -79,3 +79,29 @@ fn a_form_that_does_not_exist_is_named() {
         assert!(json(2, &[&"run", &case])["error"].as_str().unwrap().contains(cause));
     }
 }
+
+/// Each line of the file is the hash of a variant's model, and its name. Between them they have every kind of edit.
+#[test]
+fn no_variant_has_changed() {
+    let frozen = std::fs::read_to_string(checkout("harness/cli/tests/frozen/variants-v1.txt")).unwrap();
+    let line = |line: &str| {
+        let form = line.split_once(' ').unwrap().1;
+        let model = OperatorModel { form: form.into(), element: scenario::Element::Int8, constant: false };
+        format!("{:.12} {form}", hex::encode(sha2::Sha256::digest(Model::Operator(model).to_bytes().unwrap())))
+    };
+    let now: Vec<String> = frozen.lines().map(line).collect();
+    assert!(frozen.lines().eq(&now) && now.len() > 1, "{}", now.join("\n"));
+}
+
+#[test]
+fn a_variant_runs_and_one_that_fails_at_its_own_shapes_is_the_models_fault() {
+    let scratch = Scratch::new();
+    let run = |status, edits: &str| {
+        let model = format!("Operator(form: {:?}, element: float32)", format!("CONV_2D [{edits}]"));
+        let case = scratch.case(&model, &format!("{}, Invoke(on: 0, with: [])", support::START));
+        json(status, &[&"run", &case])
+    };
+    assert_eq!(run(0, "Int(\"activation\",1)")["results"][0]["outcome"], "clean");
+    assert_eq!(run(1, "Operands(1,1,-1),Table(0)")["results"][0]["blame"], "model");
+    assert!(run(2, "Warp(1)")["error"].as_str().unwrap().contains("an edit of CONV_2D is not known"));
+}

@@ -13,7 +13,10 @@ fn doctor_proves_every_profile() {
     let seen: Vec<_> =
         answer["profiles"].as_array().unwrap().iter().map(|it| json!([it["name"], it["status"]])).collect();
     let all = ["host-asan", "host-guard", "host-noarena", "host-tsan", "arm64-asan", "arm64-hwasan", "arm64-guard"];
-    assert_eq!(seen, all.map(|name| json!([name, "ok"])));
+    assert_eq!(seen[..7], all.map(|name| json!([name, "ok"])));
+    // The tests of devices prove it in a guest.
+    let tsan = if cfg!(target_arch = "aarch64") { "ok" } else { "unavailable" };
+    assert_eq!(seen[7..], [json!(["arm64-tsan", tsan])]);
 }
 
 #[test]

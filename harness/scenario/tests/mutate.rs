@@ -52,3 +52,16 @@ fn a_seed_gives_the_same_case_again() {
     assert_eq!(fresh(7), fresh(7));
     assert_ne!(fresh(7), fresh(8));
 }
+
+#[test]
+fn every_variant_is_a_valid_case_and_has_a_model() {
+    let (mut parent, mut varied) = (None, HashSet::new());
+    for seed in 0..5000 {
+        let case = scenario::mutate_variants(parent, seed, Source::Operators);
+        assert_eq!(Case::from_bytes(case.to_text().unwrap().as_bytes()).unwrap(), case);
+        assert!(case.model.may_be_invalid() == matches!(&case.model, Model::Operator(it) if it.form.contains('[')));
+        varied.extend(case.model.to_bytes().filter(|_| case.model.may_be_invalid()));
+        parent = Some(case);
+    }
+    assert!(varied.len() > 1000, "{}", varied.len());
+}

@@ -1,6 +1,8 @@
 //! Runs the real binary as a user would. A profile that is not set up fails the test.
 #![allow(dead_code, reason = "each test program uses its own part of this")]
 
+pub(crate) mod guest;
+
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,6 +12,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub(crate) const PROFILES: [&str; 4] = ["host-asan", "host-guard", "arm64-asan", "arm64-guard"];
+pub(crate) const KNOWN: &str = "tflitec-copy-unallocated";
 pub(crate) const START: &str = "MapModel(model: 0), CreateInterpreter(interpreter: 0, model: 0), Allocate(on: 0)";
 pub(crate) const SMALL: &str = "Synthetic(graph: increment, element: float32, shape: [4])";
 
@@ -33,15 +36,44 @@ pub(crate) fn program() -> Command {
     Command::new(env!("CARGO_BIN_EXE_tflite-repro"))
 }
 
+/// A program that may start cargo, in the checkout.
+pub(crate) fn builder(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    // Cargo describes the package under test in variables that would reach the other build.
+    let is_cargos = |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    for (name, _) in std::env::vars().filter(|(name, _)| is_cargos(name)) {
+        command.env_remove(name);
+    }
+    command.current_dir(checkout(""));
+    command
+}
+
+/// A command's standard output and error, once its exit status is seen to be `status`.
+#[track_caller]
+pub(crate) fn said(status: i32, command: &mut Command) -> (String, String) {
+    let output = command.output().unwrap();
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|it| String::from_utf8_lossy(&it).into_owned());
+    assert_eq!(output.status.code(), Some(status), "{command:?}\n{stdout}\n{stderr}");
+    (stdout, stderr)
+}
+
+#[track_caller]
+pub(crate) fn wait_until(mut holds: impl FnMut() -> bool) {
+    let pause = || std::thread::sleep(std::time::Duration::from_millis(20));
+    assert!((0..12_000).any(|_| holds() || (pause(), false).1), "it never happened");
+}
+
 pub(crate) type Args<'a> = &'a [&'a dyn AsRef<OsStr>];
 
 /// The command's JSON, once its exit status is seen to be `status`.
 #[track_caller]
 pub(crate) fn json(status: i32, args: Args) -> Value {
-    let output = program().args(args).arg("--json").output().unwrap();
-    let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    assert_eq!(output.status.code(), Some(status), "{stdout}\n{stderr}");
-    let answer: Value = serde_json::from_str(&stdout).unwrap();
+    json_of(status, program().args(args))
+}
+
+#[track_caller]
+pub(crate) fn json_of(status: i32, command: &mut Command) -> Value {
+    let answer: Value = serde_json::from_str(&said(status, command.arg("--json")).0).unwrap();
     assert_eq!(answer["version"], 1);
     answer
 }
@@ -102,12 +134,17 @@ pub(crate) fn model_bytes(shape: &[i32]) -> Vec<u8> {
 
 /// The real library, with the named fault of `planted.c` around it.
 pub(crate) fn planted(scratch: &Scratch, fault: &str) -> PathBuf {
-    planted_around(scratch, fault, &host_library())
+    planted_around(scratch, fault, std::env::consts::ARCH, &host_library())
 }
 
-pub(crate) fn planted_around(scratch: &Scratch, fault: &str, real: &Path) -> PathBuf {
+/// The same around a library of the kit, such as `aarch64-asan`.
+pub(crate) fn planted_in(scratch: &Scratch, fault: &str, arch: &str, build: &str) -> PathBuf {
+    planted_around(scratch, fault, arch, &checkout(&format!(".kit/runtimes/{arch}-{build}/libtflite-runtime.so")))
+}
+
+fn planted_around(scratch: &Scratch, fault: &str, arch: &str, real: &Path) -> PathBuf {
     let library = scratch.path("planted.so");
-    let mut cc = Command::new("cc");
+    let mut cc = Command::new(format!("{arch}-linux-gnu-gcc"));
     cc.args(["-shared", "-fPIC", "-D_GNU_SOURCE", &format!("-D{fault}"), "-Wl,--no-as-needed", "-o"]).arg(&library);
     cc.arg(checkout("harness/cli/tests/planted.c")).arg(real).args(["-Xlinker", "-rpath", "-Xlinker"]);
     assert!(cc.arg(real.parent().unwrap()).status().unwrap().success());
