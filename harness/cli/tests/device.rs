@@ -72,22 +72,19 @@ fn a_report_is_reproduced_and_its_bundle_names_the_device() {
     assert!(read("ISSUE.md").contains("16384") && !read("ISSUE.md").contains("127.0.0.1"));
 }
 
+/// `device_lost` takes the other link for each.
 #[test]
 fn a_campaign_finds_a_known_fault_and_minimize_keeps_it() {
-    let guest = guest();
-    for (link, other) in [(SSH, ADB), (ADB, SSH)] {
-        let scratch = Scratch::new();
-        let args: Args = &[&"fuzz", &"--time=600", &"--jobs=1", &"--seed=1", &"--no-operators", &"--stop-at-first"];
-        let mut fuzz = guest.command(link, args);
-        let answer = json_of(0, fuzz.args(["--allow-known", KNOWN, "--out"]).arg(scratch.path("out")));
-        let found = &answer["findings"][0];
-        assert_eq!(json!([answer["profile"], found["known_as"]]), json!(["arm64-asan", KNOWN]));
-        is_the_guest(&answer["device"]);
-        wait_until(|| !guest.runs_our_program());
-        let args: Args = &[&"minimize", &found["case"].as_str().unwrap(), &"--out", &scratch.path("case.ron")];
-        assert_eq!(json_of(0, &mut guest.command(other, args))["signature"], found["signature"]);
-    }
+    let (guest, scratch) = (guest(), Scratch::new());
+    let args: Args = &[&"fuzz", &"--time=600", &"--jobs=1", &"--seed=1", &"--no-operators", &"--stop-at-first"];
+    let answer = json_of(0, guest.command(ADB, args).args(["--allow-known", KNOWN, "--out"]).arg(scratch.path("out")));
+    let found = &answer["findings"][0];
+    assert_eq!(json!([answer["profile"], found["known_as"]]), json!(["arm64-asan", KNOWN]));
+    is_the_guest(&answer["device"]);
+    wait_until(|| !guest.runs_our_program());
     assert_eq!(guest.shell("find /data -name 'campaign-*'"), "");
+    let args: Args = &[&"minimize", &found["case"].as_str().unwrap(), &"--out", &scratch.path("case.ron")];
+    assert_eq!(json_of(0, &mut guest.command(SSH, args))["signature"], found["signature"]);
 }
 
 #[test]

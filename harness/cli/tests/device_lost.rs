@@ -55,12 +55,12 @@ fn the_guest_is_pulled_away() {
     let (guest, scratch) = (Guest::boot("4k"), Scratch::new());
     let (out, smaller) = (scratch.path("out"), scratch.path("smaller.ron"));
     let fuzz: Args = &[&"fuzz", &"--time=3600", &"--jobs=1", &"--seed=1", &"--no-operators", &"--out", &out];
-    let campaign = Started::until(&guest, "GUEST_ADB", fuzz, " inputs, ", 1);
+    let campaign = Started::until(&guest, "GUEST_SSH", fuzz, " inputs, ", 1);
     wait_until(|| out.join("corpus").read_dir().unwrap().count() >= 10);
     let replay = replay(&guest, "GUEST_ADB");
     let sixty = checkout("harness/cli/tests/cases/sixty-steps.ron");
     let minimize: Args = &[&"minimize", &sixty, &"--profile=arm64-guard", &"--out", &smaller];
-    let minimize = Started::until(&guest, "GUEST_SSH", minimize, " steps\n", 1);
+    let minimize = Started::until(&guest, "GUEST_ADB", minimize, " steps\n", 1);
     kill(Pid::from_raw(guest.variable("GUEST_PID").parse().unwrap()), Signal::SIGKILL).unwrap();
 
     kept_its_results(replay);

@@ -37,6 +37,10 @@ fn a_known_fault_alone_is_green_on_arm64() {
 fn a_planted_fault_is_red_and_has_a_verified_bundle() {
     let scratch = Scratch::new();
     let mut command = night(&scratch, "host-asan");
+    // A bundle looks for a library's dependencies beside it.
+    for file in checkout(&format!(".kit/runtimes/{}-asan", std::env::consts::ARCH)).read_dir().unwrap().flatten() {
+        std::os::unix::fs::symlink(file.path(), scratch.path("").join(file.file_name())).unwrap();
+    }
     command.env("NIGHTLY_RUNTIME", planted_in(&scratch, "crash_on_one_element", std::env::consts::ARCH, "asan"));
     said(1, command.env("NIGHTLY_FLAGS", QUICK).env("NIGHTLY_MODELS", scratch.file("m.tflite", model_bytes(&[3]))));
     holds(&scratch, "summary", &["## Red: a new finding", "NEW: ", ".zip"]);

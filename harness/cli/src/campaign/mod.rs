@@ -129,7 +129,11 @@ impl Campaign<'_> {
                 ended += heard.progress.executions;
                 self.state.total.edges = self.state.total.edges.max(heard.progress.edges);
                 if !heard.is_done && !heard.left_artifact {
-                    let lines = Vec::from(heard.last_lines).join("\n");
+                    let mut lines = Vec::from(heard.last_lines).join("\n");
+                    let status = match self.runner.device() {
+                        Some(device) => device.ending(&mut lines).map(|_| "on the device".into())?,
+                        None => status.to_string(),
+                    };
                     return Err(Failure::Environment(anyhow!("a worker died ({status}). It last said:\n{lines}")));
                 }
                 self.take_pending()?;

@@ -1,5 +1,6 @@
 //! `tflite-repro prune`
 
+use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -14,7 +15,7 @@ use crate::campaign::launch::FEATURES;
 use crate::draft::Draft;
 use crate::failure::{Failure, Result};
 use crate::options::Options;
-use crate::output::{Answer, progress, quoted};
+use crate::output::{Answer, progress};
 use crate::profile::Profile;
 use crate::runner::Runner;
 use crate::{agent, files};
@@ -40,9 +41,9 @@ pub(crate) struct Args {
 /// every name is ours, and in which its own name is that of a script that starts it rightly, under QEMU too.
 fn prepare(command: &mut Command, inputs: &[PathBuf], out: &Path) -> std::io::Result<TempDir> {
     let work = TempDir::with_prefix("tflite-repro-")?;
-    let words: Vec<String> =
-        [command.get_program()].into_iter().chain(command.get_args()).map(|it| quoted(it.as_ref())).collect();
-    std::fs::write(work.path().join("again"), format!("#!/bin/sh\nexec {} \"$@\"\n", words.join(" ")))?;
+    let words = [command.get_program()].into_iter().chain(command.get_args()).map(OsStr::as_encoded_bytes);
+    let words = shlex::bytes::try_join(words).map_err(std::io::Error::other)?;
+    std::fs::write(work.path().join("again"), [b"#!/bin/sh\nexec ", &words[..], b" \"$@\"\n"].concat())?;
     std::fs::set_permissions(work.path().join("again"), PermissionsExt::from_mode(0o700))?;
     std::os::unix::fs::symlink(out, work.path().join("out"))?;
     std::fs::create_dir(work.path().join("in"))?;

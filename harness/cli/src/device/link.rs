@@ -28,7 +28,7 @@ impl std::str::FromStr for Address {
     type Err = &'static str;
 
     fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        let ssh = r"^ssh://(?:[\w.][\w.@+-]*@)?(?:\w[\w.-]*|\[[\w:.%]+\])(?::([0-9]+))?/?$";
+        let ssh = r"(?-u)^ssh://(?:[\w.][\w.@+-]*@)?(?:\w[\w.-]*|\[[\w:.%]+\])(?::([0-9]+))?/?$";
         let ssh = Regex::new(ssh).expect("the pattern is constant").captures(text);
         let is_port = |port: regex::Match| port.as_str().parse::<std::num::NonZeroU16>().is_ok();
         match (ssh, text.strip_prefix("adb://")) {
