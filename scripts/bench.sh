@@ -2,7 +2,8 @@
 # Measures the rows of docs/figures.md. Each runs on its own.
 #   scripts/bench.sh criterion [NAME]    reading, mutating, running and minimising cases, and triage
 #   scripts/bench.sh speed               interp_copy against plain C that makes the same calls
-#   scripts/bench.sh compare [SECONDS]   edges and faults against a fixed-order harness
+#   scripts/bench.sh edges [SECONDS]     edges against a fixed-order harness
+#   scripts/bench.sh compare [SECONDS]   faults against the same
 #   scripts/bench.sh planted [NAME...]   the time to find each planted fault
 #   scripts/bench.sh minimise            minimize against cargo fuzz tmin
 #   scripts/bench.sh memory [SECONDS]    the workers' memory over a campaign
@@ -12,8 +13,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 case ${1:-} in
 criterion) scripts/setup.sh host-guard host-asan arm64-asan arm64-guard ;;
-speed | compare | planted | minimise | memory) scripts/setup.sh fuzz host-asan host-noarena ;;
-*) sed -n '3,8s/^#   //p' scripts/bench.sh >&2 && exit 2 ;;
+speed | edges | compare | planted | minimise | memory) scripts/setup.sh fuzz host-asan host-noarena ;;
+*) sed -n '3,9s/^#   //p' scripts/bench.sh >&2 && exit 2 ;;
 esac
 . scripts/setup/env.sh
 . scripts/setup/common.sh

@@ -48,24 +48,32 @@ fixed_edges() { awk -v most="$1" '/^#[0-9]+: cov:/ && $13 + 0 <= most { edges = 
 # The first line of the library in each report on standard input.
 faulty_line() { grep -m 1 -oP ' #\d+ .* \K\S*tensorflow/\S+?:\d+' | sed 's,.*tensorflow/,,' || true; }
 
-row_compare() {
-  local time=${1:-600} file status
+# side_by_side SECONDS FLAG...: a campaign with these flags and the fixed-order harness, on a core each.
+side_by_side() {
+  local time=$1 file
   harness fixed_order
   cargo run -q --release --locked -p tflite-repro-scenario --example write_models -- "$work/seeds"
   for file in "$work"/seeds/*; do printf '\1\0\0\0%.0s' {1..16} >>"$file"; done
   mkdir "$work/crashes"
   ASAN_OPTIONS=symbolize=0 "$work/fixed_order" "$work/seeds" -fork=1 -ignore_crashes=1 -max_total_time="$time" -timeout=10 -detect_leaks=0 \
     -close_fd_mask=2 -artifact_prefix="$work/crashes/" 2>"$work/fixed.log" &
-  "$repro" fuzz --jobs 1 --variants --allow-known all --time "$time" --out "$work/campaign" --json >"$work/campaign.json" 2>"$work/campaign.log" ||
+  "$repro" fuzz --jobs 1 "${@:2}" --time "$time" --out "$work/campaign" --json >"$work/campaign.json" 2>"$work/campaign.log" ||
     [ $? = 1 ]
   wait $! || true
   grep -q "^INFO: fuzzed for" "$work/fixed.log" || die "the fixed-order harness stopped early; see $work/fixed.log"
+  echo "edges: campaign $(campaign_edges), fixed order $(fixed_edges "$time")"
+}
+
+row_edges() { side_by_side "${1:-600}" --variants; }
+
+row_compare() {
+  local file status
+  side_by_side "${1:-600}" --allow-known all
   for file in "$work"/crashes/crash-*; do
     status=0
     USUAL=1 ASAN_OPTIONS=symbolize=0 "$work/fixed_order" "$file" -timeout=5 >/dev/null 2>&1 || status=$?
     [ $status != 42 ] || ASAN_SYMBOLIZER_PATH=$symbolizer "$work/fixed_order" "$file" 2>&1 | faulty_line || true
   done | sort -u >"$work/fixed-faults.txt"
-  echo "edges: campaign $(campaign_edges), fixed order $(fixed_edges "$time")"
   echo "distinct faults on a valid model: campaign" \
     "$(jq '[.findings[] | select(.blame == "runtime") | .place | values] | unique | length' "$work/campaign.json")," \
     "fixed order $(wc -l <"$work/fixed-faults.txt"), among its $(find "$work/crashes" -name 'crash-*' | wc -l) crashing inputs"

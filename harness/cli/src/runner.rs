@@ -121,8 +121,9 @@ impl Runner {
     /// libFuzzer, on this profile's library. For a device, it is yet to be carried there.
     pub(crate) fn fuzzer(&self) -> Result<Command> {
         let mut command = self.command(&self.fuzzer_file()?, &self.runtime);
-        // Each crash is replayed by an agent, which gives it its frames.
-        command.env("ASAN_OPTIONS", "symbolize=0:detect_leaks=0:detect_odr_violation=0");
+        // Each crash is replayed by an agent, which gives it its frames. To keep the stack of every allocation here
+        // would take a tenth of the time, and memory that ASan never gives back.
+        command.env("ASAN_OPTIONS", "symbolize=0:detect_leaks=0:detect_odr_violation=0:malloc_context_size=0");
         Ok(command)
     }
 

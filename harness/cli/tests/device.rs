@@ -26,12 +26,19 @@ fn is_the_guest(device: &Value) {
 }
 
 #[test]
-fn doctor_proves_every_arm64_profile_and_so_tsan() {
-    let answer = json_of(0, &mut guest().command(ADB, &[&"doctor"]));
+fn doctor_proves_the_detectors_and_names_the_one_that_this_kernel_rules_out() {
+    let answer = json_of(3, &mut guest().command(ADB, &[&"doctor"]));
     let seen = answer["profiles"].as_array().unwrap().iter().map(|it| json!([it["name"], it["status"]]));
-    let all = ["arm64-asan", "arm64-hwasan", "arm64-guard", "arm64-tsan"];
-    assert_eq!(seen.collect::<Vec<_>>(), all.map(|name| json!([name, "ok"])));
+    let proven = ["arm64-asan", "arm64-hwasan", "arm64-guard"].map(|name| json!([name, "ok"]));
+    assert_eq!(seen.take(3).collect::<Vec<_>>(), proven);
+    assert_eq!(answer["profiles"][3]["detail"].as_str().unwrap().matches("unsupported VMA range").count(), 1);
     is_the_guest(&answer["device"]);
+}
+
+#[test]
+fn tsan_runs_in_the_guest_with_small_pages() {
+    let answer = json_of(0, &mut Guest::boot("4k").command(SSH, &[&"doctor", &"--profile=arm64-tsan"]));
+    assert_eq!(json!([answer["profiles"][0]["status"], answer["device"]["page_size"]]), json!(["ok", 4096]));
 }
 
 #[test]

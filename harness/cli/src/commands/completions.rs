@@ -16,6 +16,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> Answer {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut crate::Cli::command(), "tflite-repro", &mut script);
-    let text = String::from_utf8_lossy(&script).into_owned();
+    // For bash, clap_complete spells a hyphen of the program's name in two ways, and then finds no subcommand's flags.
+    let text = String::from_utf8_lossy(&script).replace("tflite__subcmd__repro", "tflite__repro");
     Answer { json: json!({ "script": text }), text, status: 0 }
 }

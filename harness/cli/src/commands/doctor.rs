@@ -94,7 +94,9 @@ fn examine(profile: Profile, args: &Args) -> Result<(&'static str, String, Vec<s
             Err(Failure::Environment(error)) => (false, format!("{error:#}")),
             Err(failure) => return Err(failure),
         };
-        problems.extend((!passed).then(|| format!("{name} gave: {seen}")));
+        // An agent that cannot start says the same each time.
+        let is_repeated = problems.last().is_some_and(|last: &String| last.ends_with(&seen) && seen.contains(' '));
+        problems.extend((!passed && !is_repeated).then(|| format!("{name} gave: {seen}")));
         checks.push(json!({ "name": name, "passed": passed, "seen": seen }));
     }
     let planted = self::checks(profile).iter().filter(|(.., class)| class.is_some()).count();
