@@ -198,3 +198,16 @@ fn a_runaway_allocation_is_stopped_and_named() {
         assert_eq!((&result["outcome"], &result["step"]), (&json!("out_of_memory"), &json!(4)), "{profile}");
     }
 }
+
+#[test]
+fn an_exception_from_a_kernel_is_an_abort_in_that_kernel() {
+    let scratch = Scratch::new();
+    let steps =
+        format!("{START}, Resize(on: 0, input: 0, shape: [0, 5]), Allocate(on: 0), Invoke(on: 0, with: [[], [-3]])");
+    let case = scratch.case("Operator(form: \"TOPK_V2\", element: float32)", &steps);
+    for profile in ["host-asan", "host-guard", "arm64-asan"] {
+        let result = run(1, &case, profile, &[]);
+        assert_eq!(json!([result["signal"], result["blame"]]), json!(["SIGABRT", "runtime"]));
+        assert!(result["frames"].to_string().contains("topk_v2.cc"), "{result:#}");
+    }
+}

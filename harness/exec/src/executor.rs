@@ -9,6 +9,7 @@ use scenario::{
     StepKind, Tensor, TensorFacts, Verdict, limits,
 };
 
+use crate::barrier::behind_barrier;
 use crate::binding::{self, Binding, Items, unsupported};
 use crate::buffer::Layout;
 use crate::memory::Memory;
@@ -238,7 +239,7 @@ impl Executor<'_, '_> {
         if let Step::MapModel { model, offset, length } = *step {
             self.memory.map_model(model, &self.case.model, offset.into(), length)?;
         }
-        let reply = self.binding.step(step, &mut self.memory);
+        let reply = behind_barrier(|| self.binding.step(step, &mut self.memory));
         match (step, &reply) {
             (Step::UnmapModel { model, .. }, Reply::Done) | (Step::MapModel { model, .. }, Reply::Refused) => {
                 self.memory.unmap_model(*model);

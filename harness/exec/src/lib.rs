@@ -4,6 +4,7 @@
 //! exists for that purpose: the agent, a fuzz target or a benchmark.
 
 pub mod agent;
+mod barrier;
 mod binding;
 mod buffer;
 mod executor;

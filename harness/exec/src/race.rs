@@ -4,12 +4,14 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 use scenario::{Step, StepKind};
 
+use crate::barrier::behind_barrier;
+
 /// Starts both sides together, each on a thread of its own, and lets them run freely for `rounds` rounds.
 pub(crate) fn run(rounds: u32, left: (&[Step], impl FnMut(&Step) + Send), right: (&[Step], impl FnMut(&Step) + Send)) {
     let ready = AtomicU8::new(0);
     std::thread::scope(|scope| {
-        let thread = scope.spawn(|| side(&ready, rounds, left));
-        side(&ready, rounds, right);
+        let thread = scope.spawn(|| behind_barrier(|| side(&ready, rounds, left)));
+        behind_barrier(|| side(&ready, rounds, right));
         // ThreadSanitizer sees a join, and not the scope's own wait.
         thread.join().expect("a panic ends the process");
     });

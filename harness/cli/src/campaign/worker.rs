@@ -21,10 +21,16 @@ pub(super) struct Heard {
     /// Its time is up.
     pub(super) is_done: bool,
     spare_waits: bool,
+    /// libFuzzer's own count of inputs, which falls back when a spare takes over.
+    counter: u64,
     pub(super) last_lines: VecDeque<String>,
 }
 
 impl Heard {
+    fn count(&mut self, counter: u64) {
+        self.progress.executions += counter.saturating_sub(std::mem::replace(&mut self.counter, counter));
+    }
+
     fn take(&mut self, line: String) {
         static STATUS: LazyLock<Regex> = LazyLock::new(|| {
             let pattern = r"^#([0-9]+)\t.* cov: ([0-9]+) .* corp: ([0-9]+)/.* rss: ([0-9]+)Mb";
@@ -32,11 +38,10 @@ impl Heard {
         });
         if let Some(found) = STATUS.captures(&line) {
             let [executions, edges, corpus, worker_mib] = found.extract().1.map(|it| it.parse().unwrap_or(0));
-            // A spare counts on from where it was made.
-            let executions = executions.max(self.progress.executions);
-            self.progress = Progress { seconds: 0, executions, edges, corpus, worker_mib };
+            self.count(executions);
+            self.progress = Progress { edges, corpus, worker_mib, ..self.progress };
         } else if let Some(count) = line.strip_prefix("stat::number_of_executed_units:") {
-            self.progress.executions = count.trim().parse().unwrap_or(0).max(self.progress.executions);
+            self.count(count.trim().parse().unwrap_or(self.counter));
         }
         self.left_artifact |= line.contains("Test unit written to ");
         self.is_done |= line.starts_with("Done ");
