@@ -15,6 +15,8 @@ use super::lifeline::{end_with_caller, next_byte, patience};
 /// After a fork the worker pays once more for each page that it writes, so a spare is kept for a while.
 const RENEW_AFTER: Duration = Duration::from_secs(5);
 
+// The libc crate lacks these for some of our targets.
+const ITIMER_REAL: libc::c_int = 0;
 unsafe extern "C" {
     fn setitimer(which: libc::c_int, new: *const libc::itimerval, old: *mut libc::itimerval) -> libc::c_int;
     fn getitimer(which: libc::c_int, value: *mut libc::itimerval) -> libc::c_int;
@@ -44,7 +46,7 @@ impl Spare {
             // SAFETY: zeros are a valid timer. The only other threads sleep, holding no lock that the copy needs.
             let (timer, side) = unsafe {
                 let mut timer = std::mem::zeroed();
-                getitimer(libc::ITIMER_REAL, &raw mut timer);
+                getitimer(ITIMER_REAL, &raw mut timer);
                 (timer, fork()?)
             };
             if let ForkResult::Parent { child } = side {
@@ -64,7 +66,7 @@ impl Spare {
     /// A fork copies no timer and no thread, and libFuzzer finds hangs with the one and watches memory with the other.
     fn take_over(&self, timer: libc::itimerval) {
         // SAFETY: this is the timer that libFuzzer had set.
-        unsafe { setitimer(libc::ITIMER_REAL, &raw const timer, std::ptr::null_mut()) };
+        unsafe { setitimer(ITIMER_REAL, &raw const timer, std::ptr::null_mut()) };
         end_with_caller();
         let most = self.memory_mib;
         std::thread::spawn(move || {
