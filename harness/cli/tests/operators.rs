@@ -101,7 +101,7 @@ fn a_variant_runs_and_one_that_fails_at_its_own_shapes_is_the_models_fault() {
         let case = scratch.case(&model, &format!("{}, Invoke(on: 0, with: [])", support::START));
         json(status, &[&"run", &case])
     };
-    assert_eq!(run(0, "Dimension(3,5)")["results"][0]["outcome"], "clean");
+    assert_eq!(run(0, "Dimension(2,5)")["results"][0]["outcome"], "clean");
     assert_eq!(run(1, "Shape(0,[2,1,1,1,2,3])")["results"][0]["blame"], "model");
     assert!(run(2, "Warp(1)")["error"].as_str().unwrap().contains("an edit of POW is not known"));
 }
