@@ -38,7 +38,7 @@ read -r _ key _ <"$work/key.pub"
 cat "$files/system/system.cpio" "$files/$pages/modules.cpio" >"$work/initrd"
 # adbd asks for no password. So both ports are on 127.0.0.1 alone, and the guest can open no connection.
 # In a session of its own, QEMU does not take a Ctrl-C that is meant for the command.
-setsid qemu-system-aarch64 -machine virt -cpu cortex-a76 -smp 2 -m 4096 -nodefaults -display none \
+setsid "$files/emulator/qemu-system-aarch64" -machine virt -cpu cortex-a76 -smp 2 -m 4096 -nodefaults -display none \
   -kernel "$files/$pages/kernel" -initrd "$work/initrd" -append "console=ttyAMA0 quiet key=$key" \
   -netdev user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:0-:22,hostfwd=tcp:127.0.0.1:0-:5555 \
   -device virtio-net-device,netdev=net -serial "file:$work/console" -monitor stdio <<<'info usernet' >"$work/monitor" 2>&1 &

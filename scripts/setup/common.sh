@@ -33,7 +33,7 @@ packages() {
   [ ${#missing[@]} -gt 0 ] || return 0
   say "installing ${missing[*]}"
   as_root apt-get update -qq >&2 || say "some package lists could not be refreshed"
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends --no-remove \
     "${missing[@]}" >"$cache/apt.log" || die "apt-get could not install ${missing[*]}; see $cache/apt.log"
 }
 

@@ -28,8 +28,21 @@ write_guest_kernel() {
   rm -r "$2/package" "$2/root"
 }
 
+# To install it would remove any other version of QEMU's tools.
+unpack_emulator() {
+  say "downloading qemu-system-arm"
+  as_root apt-get update -qq >&2 || say "some package lists could not be refreshed"
+  (cd "$1" && apt-get download -qq -o APT::Sandbox::User=root qemu-system-arm) >&2 || die "apt-get could not download qemu-system-arm"
+  dpkg --fsys-tarfile "$1"/*.deb | tar -x -C "$1" --strip-components=3 ./usr/bin/qemu-system-aarch64
+  dpkg-deb -f "$1"/*.deb Depends | grep -oE '\b(z?lib[^ ,]+)' >"$1/libraries"
+  rm "$1"/*.deb
+}
+
 need_guest() {
-  packages curl ca-certificates xz-utils cpio qemu-system-arm openssh-client adb
+  local libraries
+  provide guest/emulator "$(declare -f unpack_emulator | digest)" unpack_emulator
+  mapfile -t libraries <"$kit/guest/emulator/libraries"
+  packages curl ca-certificates xz-utils cpio openssh-client adb "${libraries[@]}"
   provide guest/system "$({ pins guest; cat "$root"/scripts/setup/guest{,-init}.sh; } | digest)" write_guest_system
   for pages in 4k 16k; do
     provide "guest/$pages" "$({ pins "kernel-$pages"; declare -f write_guest_kernel; } | digest)" write_guest_kernel "$pages"

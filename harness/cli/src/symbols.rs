@@ -66,6 +66,8 @@ fn short_name(name: &str) -> String {
         }
         before == 0 && depth == 0
     };
+    // The optimiser's copy of a function is that function.
+    let name = name.split(" [clone ").next().unwrap_or(name);
     let bare: String = name.replace("(anonymous namespace)::", "").chars().filter(outside).collect();
     bare.trim_end_matches(" const").replace("operator ", "operator_").rsplit(' ').next().unwrap_or(name).into()
 }
@@ -180,6 +182,7 @@ mod tests {
         for (long, short) in [
             ("TfLiteStatus tflite::ops::add::Eval<(tflite::KernelType)1>(TfLiteContext*)", "tflite::ops::add::Eval"),
             ("tflite::(anonymous namespace)::Size(std::vector<int, std::allocator<int> >&) const", "tflite::Size"),
+            ("void tflite::Add<int>(int) [clone .specialized.1]", "tflite::Add"),
             ("<exec::CApi as exec::Binding>::step", "<exec::CApi as exec::Binding>::step"),
         ] {
             assert_eq!(super::short_name(long), short);

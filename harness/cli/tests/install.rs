@@ -30,6 +30,8 @@ fn cargo_install_and_the_one_command_that_it_names() {
         let mut command = builder(program);
         // The crates that have been compiled are shared, which saves minutes.
         command.env("CARGO_BUILD_BUILD_DIR", clone.ancestors().nth(2).unwrap()).env_remove("CARGO_TARGET_DIR");
+        // Our own are then kept apart from the checkout's, which cargo could otherwise take them for.
+        command.env("CARGO_INCREMENTAL", "1");
         command.env("XDG_DATA_HOME", home).current_dir(home);
         command
     };
