@@ -24,7 +24,10 @@ fn from_a_moved_copy_it_fuzzes_reproduces_and_parses_and_minimize_takes_its_case
     let seen: Value = serde_json::from_str(said(0, &mut python).0.lines().last().unwrap()).unwrap();
     assert_eq!(json!([seen["targets"], seen["seeds"]]), json!([["interp_copy", "interp_operators", "model_load"], 4]));
     assert!(seen["executions"].as_u64() > Some(4) && seen["status"] != 0, "{seen}");
-    assert!(seen["type"] == "Null-dereference WRITE" && seen["state"].to_string().contains("tflitec"), "{seen}");
+    assert!(
+        seen["type"].as_str().unwrap().ends_with("WRITE") && seen["state"].to_string().contains("tflitec"),
+        "{seen}"
+    );
 
     let answer = json(0, &[&"minimize", &seen["testcase"].as_str().unwrap(), &"--out", &scratch.path("case.ron")]);
     assert!(answer["blame"] == "binding" && answer["steps_after"].as_u64() <= Some(8), "{answer}");

@@ -16,7 +16,10 @@ def drive(fuzzer: Path, work: Path, seconds: int) -> dict[str, object]:
     crashes.mkdir()
     with environment.Environment("libfuzzer", "address", str(fuzzer)):
         engine = fuzz.get_engine("libfuzzer")
+        # It would otherwise draw its flags and its seed at random.
+        engine.do_strategies = False
         options = engine.prepare(str(corpus), str(fuzzer), str(fuzzer.parent))
+        options.arguments.append("-seed=1")
         seeds = len(list(corpus.iterdir()))
         result = engine.fuzz(str(fuzzer), options, str(crashes), seconds)
         seen: dict[str, object] = {
