@@ -5,12 +5,12 @@ archive() { (cd "$1" && find . -print0 | cpio -0 -o -H newc -R 0:0 --quiet); }
 
 write_guest_system() {
   say "making the guest's file system"
-  mkdir -p "$1/root"
-  unpack_debs guest "$1/root"
-  rm -r "$1/root/usr/share"
-  install -m 755 "$root/scripts/setup/guest-init.sh" "$1/root/init"
-  archive "$1/root" >"$1/system.cpio"
-  rm -r "$1/root"
+  mkdir -p "$1/tree"
+  unpack_debs guest "$1/tree"
+  rm -r "$1/tree/usr/share"
+  install -m 755 "$root/scripts/setup/guest-init.sh" "$1/tree/init"
+  archive "$1/tree" >"$1/system.cpio"
+  rm -r "$1/tree"
 }
 
 # write_guest_kernel 4k|16k DIR: the kernel, and those of the network's drivers that it has as modules.
@@ -18,14 +18,14 @@ write_guest_kernel() {
   local hash path file modules=(virtio_mmio failover net_failover virtio_net)
   read -r hash path < <(pins "kernel-$1")
   file=$(fetch "$hash" "$path")
-  mkdir -p "$2/package" "$2/root/modules"
+  mkdir -p "$2/package" "$2/tree/modules"
   dpkg --fsys-tarfile "$file" | tar -x -C "$2/package" --wildcards './boot/vmlinuz-*' '*/drivers/virtio/*' '*failover.ko*' '*/virtio_net.ko*'
   mv "$2"/package/boot/vmlinuz-* "$2/kernel"
   for number in "${!modules[@]}"; do
-    find "$2/package" -name "${modules[number]}.ko.xz" -exec xz -dc {} + >"$2/root/modules/$number.ko"
+    find "$2/package" -name "${modules[number]}.ko.xz" -exec xz -dc {} + >"$2/tree/modules/$number.ko"
   done
-  archive "$2/root" >"$2/modules.cpio"
-  rm -r "$2/package" "$2/root"
+  archive "$2/tree" >"$2/modules.cpio"
+  rm -r "$2/package" "$2/tree"
 }
 
 # To install it would remove any other version of QEMU's tools.
