@@ -1,7 +1,39 @@
 #!/usr/bin/env bash
-# Sets up everything and runs the tests. Arguments go to `cargo test`.
+# Sets up what a tier of tests needs, and runs it with the tiers before it. Other arguments go to `cargo test`.
+#   scripts/test.sh --tier quick   what needs no runtime and no set-up
+#   scripts/test.sh                adds the main jobs: fuzzing, reproducing on aarch64, Java and the regression cases
+#   scripts/test.sh --tier full    adds every other profile, the arm64 guest, packaging and ClusterFuzz
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
-scripts/setup.sh all
+
+tier=default
+for_cargo=()
+while [ $# -gt 0 ] && [ "$1" != -- ]; do
+  case $1 in
+  --tier)
+    tier=${2:-}
+    [ $# = 1 ] || shift
+    ;;
+  --tier=*) tier=${1#--tier=} ;;
+  *) for_cargo+=("$1") ;;
+  esac
+  shift
+done
+for_tests=("${@:2}")
+
+# The name of a test that needs set-up starts with its tier, so every tier runs the same build.
+case $tier in
+quick) for_tests+=(--skip default:: --skip full::) ;;
+default)
+  scripts/setup.sh fuzz host-asan java-asan arm64-guard
+  for_tests+=(--skip full::)
+  ;;
+full) scripts/setup.sh all ;;
+*)
+  echo "scripts/test.sh: --tier takes quick, default or full, and not '$tier'" >&2
+  exit 2
+  ;;
+esac
+
 . scripts/setup/env.sh
-cargo test --release --locked --no-fail-fast "$@"
+cargo test --release --locked --no-fail-fast "${for_cargo[@]}" -- "${for_tests[@]}"

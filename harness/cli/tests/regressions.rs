@@ -1,4 +1,6 @@
 //! One named test for each stored case on each profile, and for what the corpus promises about its cases.
+//!
+//! Each name starts with the test's tier, as in the other test programs.
 
 mod support;
 
@@ -6,9 +8,15 @@ use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Arguments, Trial};
 use scenario::{Blame, Case, Expect, Explore, KnownFault, known_faults};
-use support::{PROFILES, Scratch, checkout, json, read, regression, run};
+use support::{Scratch, checkout, json, read, regression, run};
 
 const NOARENA: &str = "host-noarena";
+const PROFILES: [&str; 4] = ["host-asan", "host-guard", "arm64-asan", "arm64-guard"];
+
+/// The first tier that sets a profile up.
+fn tier_of(profile: &str) -> &'static str {
+    if ["host-asan", "arm64-guard"].contains(&profile) { "default" } else { "full" }
+}
 
 fn trial(name: String, test: impl FnOnce() + Send + 'static) -> Trial {
     Trial::test(name, move || {
@@ -42,8 +50,8 @@ fn replays(path: &Path, profile: &str) {
     }
 }
 
-fn is_minimal(path: &Path) {
-    let (scratch, profile) = (Scratch::new(), if read(path).has_race() { "host-guard" } else { "host-asan" });
+fn is_minimal(path: &Path, profile: &str) {
+    let scratch = Scratch::new();
     let answer = json(0, &[&"minimize", &path, &"--out", &scratch.path("out.ron"), &"--profile", &profile]);
     assert_eq!(answer["steps_after"], answer["steps_before"]);
 }
@@ -84,14 +92,16 @@ fn main() {
             .filter(|it| applies(&case, it))
         {
             let path = path.clone();
-            trials.push(trial(format!("{profile}::{name}"), move || replays(&path, profile)));
+            trials.push(trial(format!("{}::{profile}::{name}", tier_of(profile)), move || replays(&path, profile)));
         }
         if let Expect::Crash { blame, .. } = case.expect {
             // Those on operator models come from a campaign, which has minimised them.
             if applies(&case, "host-asan") && !matches!(case.model, scenario::Model::Operator(_)) {
-                trials.push(trial(format!("minimal::{name}"), move || is_minimal(&path)));
+                let profile = if case.has_race() { "host-guard" } else { "host-asan" };
+                trials
+                    .push(trial(format!("{}::minimal::{name}", tier_of(profile)), move || is_minimal(&path, profile)));
             }
-            trials.push(trial(format!("accounted_for::{name}"), move || match blame {
+            trials.push(trial(format!("quick::accounted_for::{name}"), move || match blame {
                 Blame::Caller => assert_eq!(read(&regression(&format!("{name}.fixed"))).expect, Expect::Clean),
                 _ => assert!(known_faults().iter().any(|fault| fault.cases.contains(&name))),
             }));
@@ -99,11 +109,12 @@ fn main() {
     }
     for fault in known_faults() {
         for name in &fault.cases {
-            trials.push(trial(format!("known::{name}"), move || is_skipped_narrowly(fault, name)));
+            let tier = tier_of(profile_of(&read(&regression(name))));
+            trials.push(trial(format!("{tier}::known::{name}"), move || is_skipped_narrowly(fault, name)));
         }
     }
     for name in ["buffer-released", "deleted-between-view-and-copy"] {
-        trials.push(trial(format!("tombstone::{name}"), move || faults_on_the_first_source_byte(name)));
+        trials.push(trial(format!("default::tombstone::{name}"), move || faults_on_the_first_source_byte(name)));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

@@ -1,7 +1,14 @@
 //! Runs the real binary as a user would. A profile that is not set up fails the test.
 #![allow(dead_code, reason = "each test program uses its own part of this")]
 
+pub(crate) mod bundle;
+pub(crate) mod campaign;
+pub(crate) mod endings;
+pub(crate) mod fuzzer;
 pub(crate) mod guest;
+pub(crate) mod minimize;
+pub(crate) mod night;
+pub(crate) mod reproduce;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -11,7 +18,6 @@ use scenario::Case;
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub(crate) const PROFILES: [&str; 4] = ["host-asan", "host-guard", "arm64-asan", "arm64-guard"];
 pub(crate) const KNOWN: &str = "tflitec-copy-unallocated";
 pub(crate) const START: &str = "MapModel(model: 0), CreateInterpreter(interpreter: 0, model: 0), Allocate(on: 0)";
 pub(crate) const SMALL: &str = "Synthetic(graph: increment, element: float32, shape: [4])";
@@ -33,7 +39,12 @@ pub(crate) fn read(path: &Path) -> Case {
 }
 
 pub(crate) fn program() -> Command {
-    Command::new(env!("CARGO_BIN_EXE_tflite-repro"))
+    let mut command = Command::new(env!("CARGO_BIN_EXE_tflite-repro"));
+    // A quick test that needs a runtime then fails on every machine, and not only on one that has none.
+    if env!("CARGO_CRATE_NAME") == "quick" {
+        command.env("TFLITE_REPRO_KIT", "/nonexistent");
+    }
+    command
 }
 
 /// A program that may start cargo, in the checkout.
@@ -78,6 +89,13 @@ pub(crate) fn json_of(status: i32, command: &mut Command) -> Value {
     answer
 }
 
+/// Checks that the command refuses its input, with a message that has `cause` in it.
+#[track_caller]
+pub(crate) fn refused(args: Args, cause: &str) {
+    let answer = json(2, args);
+    assert!(answer["error"].as_str().unwrap().contains(cause), "no {cause:?} in {answer}");
+}
+
 /// The one result of `run`.
 #[track_caller]
 pub(crate) fn run(status: i32, case: &Path, profile: &str, more: Args) -> Value {
@@ -117,6 +135,11 @@ impl Scratch {
     /// A case on the C API, with no expectation.
     pub(crate) fn case(&self, model: &str, steps: &str) -> PathBuf {
         self.file("case.ron", format!("(version: 1, binding: c, model: {model}, steps: [{steps}])"))
+    }
+
+    /// A case on the java binding, which takes these steps once a small model is allocated.
+    pub(crate) fn java_case(&self, steps: &str) -> PathBuf {
+        self.file("case.ron", format!("(version: 1, binding: java, model: {SMALL}, steps: [{START}, {steps}])"))
     }
 
     /// Writes a user's file, and gives the way a case names it.

@@ -1,20 +1,22 @@
 //! Each oracle, the timeout and the clean-up of processes, against a fault planted around the real library.
 
-mod support;
-
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::json;
-use support::{SMALL, START, Scratch, planted, program, run};
+
+use crate::support::{SMALL, START, Scratch, planted_in, program, run};
 
 /// A case that uses every oracle, and a library with the named fault of `planted.c`.
 fn plant(scratch: &Scratch, fault: &str) -> (PathBuf, PathBuf) {
     let copies = "MakeBuffer(buffer: 0, size: Exact(0, Input(0))), CopyIn(buffer: 0, on: 0, input: 0),
                   MakeBuffer(buffer: 1, size: Plus(0, Input(0), 1)), CopyIn(buffer: 1, on: 0, input: 0)";
-    (scratch.case(SMALL, &format!("{START}, {copies}, Invoke(on: 0)")), planted(scratch, fault))
+    (
+        scratch.case(SMALL, &format!("{START}, {copies}, Invoke(on: 0)")),
+        planted_in(scratch, fault, std::env::consts::ARCH, "asan"),
+    )
 }
 
 #[test]
@@ -24,19 +26,19 @@ fn each_oracle_sees_its_planted_fault_and_passes_the_control() {
         [("wrong_copy", 5), ("wrongly_accepted", 7), ("refusal_wrote", 7), ("wrongly_refused", 8), ("wrong_output", 8)]
     {
         let (case, library) = plant(&scratch, fault);
-        let result = run(1, &case, "host-guard", &[&"--runtime", &library]);
+        let result = run(1, &case, "host-asan", &[&"--runtime", &library]);
         let seen = json!([result["outcome"], result["class"], result["step"], result["blame"]]);
         assert_eq!(seen, json!(["violation", fault, step, "runtime"]));
     }
     let (case, library) = plant(&scratch, "control");
-    assert_eq!(run(0, &case, "host-guard", &[&"--runtime", &library])["values_checked"], 4);
+    assert_eq!(run(0, &case, "host-asan", &[&"--runtime", &library])["values_checked"], 4);
 }
 
 #[test]
 fn a_hang_is_stopped_and_named() {
     let scratch = Scratch::new();
     let (case, library) = plant(&scratch, "hang");
-    let result = run(1, &case, "host-guard", &[&"--runtime", &library, &"--timeout=3"]);
+    let result = run(1, &case, "host-asan", &[&"--runtime", &library, &"--timeout=3"]);
     assert_eq!(json!([result["outcome"], result["step"], result["blame"]]), json!(["timeout", 8, null]));
 }
 
@@ -59,7 +61,7 @@ fn agent_of(parent: u32) -> Option<String> {
 }
 
 /// Sends a signal to a `minimize` whose agent is busy, and waits until that agent has gone.
-fn stop_midway(scratch: &Scratch, case: &Path, flags: support::Args, signal: Signal) -> Option<i32> {
+fn stop_midway(scratch: &Scratch, case: &Path, flags: crate::support::Args, signal: Signal) -> Option<i32> {
     std::fs::create_dir_all(scratch.path("out")).unwrap();
     let mut command = program();
     command.arg("minimize").arg(case).args(flags).args(["--timeout=600", "--out"]).arg(scratch.path("out/case.ron"));
@@ -76,7 +78,7 @@ fn ctrl_c_leaves_no_process_and_no_file() {
     let scratch = Scratch::new();
     let (case, library) = plant(&scratch, "hang");
     assert_eq!(
-        stop_midway(&scratch, &case, &[&"--profile=host-guard", &"--runtime", &library], Signal::SIGINT),
+        stop_midway(&scratch, &case, &[&"--profile=host-asan", &"--runtime", &library], Signal::SIGINT),
         Some(130)
     );
     assert_eq!(std::fs::read_dir(scratch.path("out")).unwrap().count(), 0);

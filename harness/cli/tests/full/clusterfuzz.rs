@@ -1,11 +1,10 @@
 //! The folder that `.clusterfuzzlite/build.sh` leaves, under ClusterFuzz's own engine.
 
-mod support;
-
 use std::process::Command;
 
 use serde_json::{Value, json};
-use support::{KNOWN, Scratch, builder, checkout, json, said};
+
+use crate::support::{KNOWN, Scratch, builder, checkout, json, said};
 
 #[test]
 fn from_a_moved_copy_it_fuzzes_reproduces_and_parses_and_minimize_takes_its_case() {

@@ -1,12 +1,11 @@
 //! The command away from its checkout: installed by cargo, and from a release archive.
 
-mod support;
-
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::json;
-use support::{Scratch, builder, checkout, json_of, program, said};
+
+use crate::support::{Scratch, builder, checkout, json_of, said};
 
 const CLONE: &str = "tflite-repro-install-test";
 
@@ -83,27 +82,4 @@ fn a_release_archive_reproduces_a_crash_with_no_compiler() {
     assert!(json_of(0, bare().args(["doctor", profiles]))["profiles"][3]["status"] == "ok");
     let replayed = json_of(0, bare().args(["run", found["case"].as_str().unwrap(), "--profile=arm64-guard"]));
     assert!(Path::new(replayed["results"][0]["runtime"]["library"].as_str().unwrap()).starts_with(top));
-}
-
-#[test]
-fn every_help_has_an_example_and_the_completions_know_every_command() {
-    let (help, _) = said(0, program().arg("--help"));
-    let listed =
-        help.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|it| it.split_whitespace().next());
-    let commands: Vec<&str> = listed.filter(|name| *name != "help").collect();
-    assert!(commands.len() >= 12 && help.contains("Examples:"), "{help}");
-    let (script, _) = said(0, program().args(["completions", "bash"]));
-    let complete = r#"source "$0"; COMP_WORDS=(tflite-repro "$@"); COMP_CWORD=$#
-                      $(complete -p tflite-repro | grep -o '_tflite[^ ]*') tflite-repro "${*: -1}" "${COMP_WORDS[-2]}"
-                      echo "${COMPREPLY[*]}""#;
-    let scratch = Scratch::new();
-    let offered = |words: &[&str]| {
-        said(0, Command::new("bash").args(["-c", complete]).arg(scratch.file("script", &script)).args(words)).0
-    };
-    assert_eq!(offered(&["run", "--dev"]), "--device\n");
-    for name in commands {
-        let (help, _) = said(0, program().args([name, "--help"]));
-        assert!(help.split_once("Example").is_some_and(|it| it.1.contains(&format!("tflite-repro {name}"))), "{help}");
-        assert_eq!(offered(&[name]).trim(), name);
-    }
 }

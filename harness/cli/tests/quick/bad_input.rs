@@ -1,14 +1,6 @@
 //! Bad input gets a message that names the cause, and the documented exit status.
 
-mod support;
-
-use support::{Args, SMALL, START, Scratch, checkout, json, model_bytes, program, regression};
-
-#[track_caller]
-fn refused(args: Args, cause: &str) {
-    let answer = json(2, args);
-    assert!(answer["error"].as_str().unwrap().contains(cause), "no {cause:?} in {answer}");
-}
+use crate::support::{Args, SMALL, START, Scratch, model_bytes, program, refused, regression};
 
 #[test]
 fn files_that_are_not_valid_cases() {
@@ -38,36 +30,6 @@ fn a_missing_or_changed_model() {
     std::fs::remove_file(scratch.path("m.tflite")).unwrap();
     refused(&[&"run", &case], "m.tflite: No such file");
     refused(&[&"run", &scratch.case("File(path: \"/dev/zero\", sha256: \"\")", START)], "not a regular file");
-}
-
-#[test]
-fn libraries_that_cannot_be_the_runtime() {
-    let (scratch, host) = (Scratch::new(), std::env::consts::ARCH);
-    let case = scratch.case(SMALL, START);
-    // The machine field of an ELF header, set to that of the other architecture.
-    let mut foreign = std::fs::read(checkout(&format!(".kit/import/{host}/libtensorflowlite_c.so"))).unwrap();
-    foreign[18] = if host == "x86_64" { 183 } else { 62 };
-    for (library, cause) in [
-        (scratch.file("foreign.so", foreign), "its architecture is"),
-        (scratch.path("absent.so"), "No such file"),
-        (case.clone(), "not an ELF library"),
-        (checkout(&format!(".kit/runtimes/{host}-asan/libtensorflowlite_c.so")), "built with ASan"),
-        (checkout(&format!(".kit/runtimes/{host}-plain/libfarmhash.so.0")), "TfLite"),
-    ] {
-        refused(&[&"run", &case, &"--profile=host-guard", &"--runtime", &library], cause);
-    }
-}
-
-#[test]
-fn minimize_replaces_nothing_unasked_and_never_a_model() {
-    let scratch = Scratch::new();
-    let precious = scratch.file("precious.ron", "mine");
-    refused(&[&"minimize", &regression("buffer-released"), &"--out", &precious], "--force");
-    assert_eq!(std::fs::read_to_string(&precious).unwrap(), "mine");
-    json(0, &[&"minimize", &regression("buffer-released"), &"--out", &precious, &"--force"]);
-    assert_eq!(support::read(&precious).steps.len(), 6);
-    let case = scratch.case(&scratch.named("m.tflite", &model_bytes(&[1])), START);
-    refused(&[&"minimize", &case, &"--out", &scratch.path("m.tflite"), &"--force"], "that the case uses");
 }
 
 #[test]

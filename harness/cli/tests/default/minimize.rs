@@ -1,38 +1,13 @@
 //! `minimize` on real crashes.
 
-mod support;
+use scenario::{Model, Step, StepKind};
 
-use std::path::Path;
-
-use scenario::{Case, Model, Step, StepKind};
-use serde_json::Value;
-use support::{Args, SMALL, START, Scratch, checkout, json, model_bytes, read, regression, run};
-
-/// Minimises, and checks that the result replays with the original's signature and blame.
-fn minimize(case: &Path, profile: &str, more: Args) -> (Value, Case) {
-    let scratch = Scratch::new();
-    let out = scratch.path("new folder/small.ron");
-    let args: Args = &[&"minimize", &case, &"--profile", &profile, &"--out", &out];
-    let answer = json(0, &[args, more].concat());
-    let (before, after) = (run(1, case, profile, &[]), run(0, &out, profile, &[]));
-    assert_eq!((&after["signature"], &after["blame"]), (&before["signature"], &before["blame"]));
-    (answer, read(&out))
-}
-
-fn kinds(case: &Case) -> Vec<StepKind> {
-    case.steps.iter().map(Step::kind).collect()
-}
+use crate::support::minimize::{check_sixty_steps, kinds, minimize};
+use crate::support::{SMALL, START, Scratch, json, model_bytes, read, regression};
 
 #[test]
 fn sixty_steps_come_down_to_the_five_that_crash() {
-    for profile in ["host-asan", "arm64-guard"] {
-        let (answer, case) = minimize(&checkout("harness/cli/tests/cases/sixty-steps.ron"), profile, &[]);
-        assert_eq!((&answer["steps_before"], &answer["steps_after"]), (&60.into(), &5.into()));
-        let expected = read(&regression("model-truncated"));
-        assert_eq!((case.steps, case.expect), (expected.steps, expected.expect));
-        // With one element there is no broadcast, and other frames.
-        assert!(matches!(case.model, Model::Synthetic(model) if model.shape == [1] || model.shape == [2]));
-    }
+    check_sixty_steps("host-asan");
 }
 
 #[test]
@@ -73,17 +48,6 @@ fn an_artifact_loses_the_steps_that_the_fuzzer_skipped() {
     case.expect = Default::default();
     let (_, small) = minimize(&scratch.file("crash-0123", case.to_artifact().unwrap()), "host-asan", &[]);
     assert_eq!((small.steps, small.explore), (expected, None));
-}
-
-#[test]
-fn a_race_shrinks_and_its_odds_are_reported() {
-    let scratch = Scratch::new();
-    let mut case = read(&regression("two-threads"));
-    case.steps.insert(3, Step::invoke(0));
-    case.expect = Default::default();
-    let (answer, small) = minimize(&scratch.file("race.ron", case.to_text().unwrap()), "host-guard", &[]);
-    assert_eq!(kinds(&small), kinds(&read(&regression("two-threads"))));
-    assert_eq!(answer["runs"], 20);
 }
 
 #[test]

@@ -1,13 +1,14 @@
 //! `--device`, against a real sshd and a real adbd in an arm64 guest with 16 KiB pages.
 
-mod support;
-
 use std::process::Stdio;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Value, json};
-use support::guest::Guest;
-use support::{Args, KNOWN, SMALL, START, Scratch, checkout, json_of, model_bytes, regression, said, wait_until};
+
+use crate::support::guest::Guest;
+use crate::support::{
+    Args, KNOWN, SMALL, START, Scratch, checkout, json_of, model_bytes, regression, said, wait_until,
+};
 
 const SSH: &str = "GUEST_SSH";
 const ADB: &str = "GUEST_ADB";
@@ -30,7 +31,7 @@ fn doctor_proves_the_detectors_and_names_the_one_that_this_kernel_rules_out() {
     let answer = json_of(3, &mut guest().command(ADB, &[&"doctor"]));
     let seen = answer["profiles"].as_array().unwrap().iter().map(|it| json!([it["name"], it["status"]]));
     let proven = ["arm64-asan", "arm64-hwasan", "arm64-guard"].map(|name| json!([name, "ok"]));
-    assert_eq!(seen.take(3).collect::<Vec<_>>(), proven);
+    assert_eq!(seen.take(3).collect::<Vec<_>>(), proven, "{answer:#}");
     assert_eq!(answer["profiles"][3]["detail"].as_str().unwrap().matches("unsupported VMA range").count(), 1);
     is_the_guest(&answer["device"]);
 }
@@ -41,14 +42,23 @@ fn tsan_runs_in_the_guest_with_small_pages() {
     assert_eq!(json!([answer["profiles"][0]["status"], answer["device"]["page_size"]]), json!(["ok", 4096]));
 }
 
+/// A sample, since `tests/regressions.rs` replays the whole corpus on the same profiles under QEMU.
 #[test]
-fn the_regression_corpus_holds() {
-    for (link, profile, least) in [(SSH, "--profile=arm64-asan", 100), (ADB, "--profile=arm64-guard", 20)] {
-        let answer = json_of(0, &mut guest().command(link, &[&"run", &checkout("corpora/regressions"), &profile]));
-        let ran: Vec<_> =
-            answer["results"].as_array().unwrap().iter().filter(|it| it["outcome"] != "not_applicable").collect();
-        assert!(ran.len() >= least && ran.iter().any(|it| it["outcome"] == "crash"), "{}", ran.len());
-        ran.iter().for_each(|it| is_the_guest(&it["device"]));
+fn each_way_that_a_case_can_end_comes_through_each_link() {
+    let sample = [
+        ("buffer-released", "crash"),
+        ("buffer-released.fixed", "clean"),
+        ("model-truncated", "crash"),
+        ("refused-stride", "refused"),
+        ("tflitec-copy-before-allocation", "crash"),
+    ];
+    for (link, profile) in [(SSH, "--profile=arm64-asan"), (ADB, "--profile=arm64-guard")] {
+        let cases = sample.map(|(name, _)| regression(name));
+        let answer = json_of(0, guest().command(link, &[&"run", &profile]).args(cases));
+        for (index, (name, outcome)) in sample.into_iter().enumerate() {
+            assert_eq!(answer["results"][index]["outcome"], outcome, "{name} over {link}");
+            is_the_guest(&answer["results"][index]["device"]);
+        }
     }
 }
 
@@ -126,13 +136,5 @@ fn a_full_disk_is_no_finding_and_keeps_the_results_before_it() {
         assert_eq!(json!([output.status.code(), answer["results"][0]["outcome"]]), json!([3, "crash"]), "{answer}");
         assert!(answer["error"].as_str().unwrap().contains("No space left"), "{answer}");
         json_of(0, &mut run(link));
-    }
-}
-
-#[test]
-fn an_address_is_never_an_option_or_a_default() {
-    for address in ["", "board", "ssh://", "ssh://-oProxyCommand=x", "ssh://a b", "ssh://a:0", "ssh://a/b", "adb://"] {
-        let (_, error) = said(2, support::program().args(["doctor", "--device", address]));
-        assert!(error.contains("ssh://[USER@]HOST[:PORT]"), "{error}");
     }
 }

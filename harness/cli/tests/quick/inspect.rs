@@ -1,10 +1,9 @@
 //! `inspect`, and models inside archives.
 
-mod support;
-
 use serde_json::json;
-use support::{Scratch, json, model_bytes};
 use zip::CompressionMethod::{Deflated, Stored};
+
+use crate::support::{Scratch, json, model_bytes};
 
 #[test]
 fn a_model_is_listed_with_its_sizes_and_signature() {

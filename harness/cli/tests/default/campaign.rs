@@ -1,21 +1,16 @@
 //! `fuzz`, `promote` and `prune`, over the real libFuzzer and library.
 
-mod support;
-
 use std::path::Path;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
-use support::{KNOWN, Scratch, checkout, json, model_bytes, program, run, wait_until};
 
-fn fuzz(status: i32, out: &Path, more: support::Args) -> Value {
-    let args: support::Args = &[&"fuzz", &"--out", &out, &"--seed=1", &"--jobs=1", &"--no-operators"];
-    json(status, &[args, more].concat())
-}
+use crate::support::campaign::{check_known_finding, fuzz};
+use crate::support::{KNOWN, Scratch, checkout, json, model_bytes, program, run, wait_until};
 
 /// The instrumented library, with a fault of `planted.c` around it.
 fn planted(scratch: &Scratch, fault: &str) -> std::path::PathBuf {
-    support::planted_in(scratch, fault, std::env::consts::ARCH, "asan")
+    crate::support::planted_in(scratch, fault, std::env::consts::ARCH, "asan")
 }
 
 fn processes_in(folder: &Path) -> Vec<nix::unistd::Pid> {
@@ -25,23 +20,8 @@ fn processes_in(folder: &Path) -> Vec<nix::unistd::Pid> {
 }
 
 #[test]
-fn a_known_finding_is_minimised_and_leaves_the_status_0_on_both_architectures() {
-    for profile in ["host-asan", "arm64-asan"] {
-        let scratch = Scratch::new();
-        let more: support::Args =
-            &[&"--time=300", &"--stop-at-first", &"--allow-known", &KNOWN, &"--profile", &profile];
-        let answer = fuzz(0, &scratch.path("out"), more);
-        let found = &answer["findings"][0];
-        assert_eq!(
-            json!([found["known"], found["known_as"], found["blame"], found["hits"]]),
-            json!([true, KNOWN, "binding", 3])
-        );
-        assert!(answer["executions"].as_u64() > Some(0) && found["steps"].as_u64() <= Some(8));
-        assert_eq!(run(0, found["case"].as_str().unwrap().as_ref(), profile, &[])["signature"], found["signature"]);
-        assert!(
-            std::fs::read_to_string(scratch.path("out/junit.xml")).unwrap().contains("<skipped message=\"known as")
-        );
-    }
+fn a_known_finding_is_minimised_and_leaves_the_status_0() {
+    check_known_finding("host-asan");
 }
 
 #[test]
@@ -49,7 +29,7 @@ fn a_planted_fault_is_new_and_can_be_promoted_and_the_campaign_goes_on() {
     let scratch = Scratch::new();
     let (library, out) = (planted(&scratch, "crash_on_one_element"), scratch.path("out"));
     let model = scratch.file("<b>&.tflite", model_bytes(&[3]));
-    let more: support::Args = &[&"--runtime", &library, &"--model", &model];
+    let more: crate::support::Args = &[&"--runtime", &library, &"--model", &model];
     let first = fuzz(1, &out, &[more, &[&"--time=300", &"--stop-at-first"]].concat());
     let found = &first["findings"][0];
     assert_eq!(json!([found["known"], found["blame"]]), json!([false, "runtime"]));
@@ -112,8 +92,9 @@ fn a_worker_that_dies_is_a_failure_of_the_environment() {
 #[test]
 fn what_cannot_be_fuzzed_is_refused_with_its_cause() {
     let scratch = Scratch::new();
-    let error =
-        |more: support::Args| fuzz(2, &scratch.path("out"), &[more, &[&"--time=1"]].concat())["error"].to_string();
+    let error = |more: crate::support::Args| {
+        fuzz(2, &scratch.path("out"), &[more, &[&"--time=1"]].concat())["error"].to_string()
+    };
     assert!(
         error(&[&"--model", &scratch.file("m.tflite", "version https://git-lfs.github.com/spec/v1")])
             .contains("Git LFS")
@@ -162,7 +143,7 @@ fn pruning_drops_what_adds_no_edge_and_outlasts_an_input_that_crashes() {
     for number in 0..20 {
         scratch.file(&format!("{number}.ron"), format!("// copy {number}\n{copy}"));
     }
-    let (copies, crash, out) = (scratch.path(""), support::regression("buffer-released"), Scratch::new());
+    let (copies, crash, out) = (scratch.path(""), crate::support::regression("buffer-released"), Scratch::new());
     let answer = json(0, &[&"prune", &crash, &seeds, &copies, &"--out", &out.path("corpus")]);
     assert_eq!(answer["inputs_before"], 25);
     assert!((4..10).contains(&answer["inputs_after"].as_u64().unwrap()), "{answer}");

@@ -1,15 +1,14 @@
 //! A device that goes away in mid-run. That is never a finding, and what was done before it stays.
 
-mod support;
-
 use std::fs::File;
 use std::process::{Child, Stdio};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
-use support::guest::Guest;
-use support::{Args, Scratch, checkout, json, wait_until};
+
+use crate::support::guest::Guest;
+use crate::support::{Args, Scratch, checkout, json, wait_until};
 
 struct Started(Child, Scratch);
 
@@ -38,8 +37,8 @@ impl Started {
 }
 
 fn replay(guest: &Guest, link: &str) -> Started {
-    let args: Args = &[&"run", &support::regression("buffer-released"), &"--profile=arm64-guard", &"--runs=1"];
-    let again = support::regression("buffer-released.fixed");
+    let args: Args = &[&"run", &crate::support::regression("buffer-released"), &"--profile=arm64-guard", &"--runs=1"];
+    let again = crate::support::regression("buffer-released.fixed");
     Started::until(guest, link, &[args, &[&again as _; 1000]].concat(), " on arm64-guard", 3)
 }
 
@@ -65,7 +64,7 @@ fn the_guest_is_pulled_away() {
 
     kept_its_results(replay);
     assert!(minimize.lost()["steps_after"].as_u64() < Some(60));
-    assert_eq!(support::run(0, &smaller, "arm64-guard", &[])["outcome"], "crash");
+    assert_eq!(crate::support::run(0, &smaller, "arm64-guard", &[])["outcome"], "crash");
     let answer = campaign.lost();
     assert_eq!(json!([answer["findings"], answer["device"]["page_size"]]), json!([[], 4096]));
     let resumed = json(0, &[&"fuzz", &"--time=15", &"--no-operators", &"--profile=arm64-asan", &"--out", &out]);

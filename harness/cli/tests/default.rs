@@ -1,0 +1,19 @@
+//! The default tier: the main jobs, run for real. Its tests may use only what `scripts/test.sh` sets up for it.
+
+mod support;
+
+// `scripts/test.sh` tells a test's tier by this module's name.
+mod default {
+    mod bad_input;
+    mod campaign;
+    mod export;
+    mod fuzzer;
+    mod java;
+    mod minimize;
+    mod nightly;
+    mod operators;
+    mod planted;
+    mod reproduce;
+    mod run;
+    mod triage;
+}

@@ -1,0 +1,45 @@
+//! What `triage` reads from real faults.
+
+use serde_json::json;
+
+use crate::support::{START, Scratch, json, regression, run};
+
+#[test]
+fn registers_of_real_faults_give_the_copy_that_was_made() {
+    let scratch = Scratch::new();
+    let model = "Synthetic(graph: increment, element: uint8, shape: [150528])";
+    let short = "MakeBuffer(buffer: 0, size: Minus(0, Input(0), 50000), backing: Guarded)";
+    let released = "MakeBuffer(buffer: 0, size: Exact(0, Input(0)), misalign: 3), ReleaseBuffer(buffer: 0)";
+    for buffer in [short, released] {
+        for copy in
+            ["CopyIn(buffer: 0, on: 0, input: 0, claim: Tensor)", "CopyOut(on: 0, output: 0, buffer: 0, claim: Tensor)"]
+        {
+            let real = run(1, &scratch.case(model, &format!("{START}, {buffer}, {copy}")), "arm64-guard", &[]);
+            let mut text = format!(
+                "signal 11 (SIGSEGV), code 1 (SEGV_MAPERR), fault addr {}\n",
+                real["fault_address"].as_str().unwrap()
+            );
+            for (name, value) in real["registers"].as_object().unwrap() {
+                text += &format!("    {name}  {}\n", &value.as_str().unwrap()[2..]);
+            }
+            assert!(real["copy"].is_object());
+            assert_eq!(
+                json(0, &[&"triage", &scratch.file("tombstone", &text)])["reports"][0]["copy"],
+                real["copy"],
+                "{text}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_real_report_of_asan_is_read() {
+    let scratch = Scratch::new();
+    let real = run(0, &regression("deleted-between-view-and-copy"), "host-asan", &[]);
+    let report = json(0, &[&"triage", &scratch.file("log", real["log"].as_str().unwrap())])["reports"][0].take();
+    assert_eq!(json!([report["kind"], report["message"]]), json!(["sanitizer", "heap-use-after-free"]));
+    assert_eq!(
+        report["freed_at"].as_array().unwrap().len(),
+        real["freed_at"].as_array().unwrap().iter().filter(|it| it["inlined"] == false).count()
+    );
+}

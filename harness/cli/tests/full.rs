@@ -1,0 +1,21 @@
+//! The full tier: every other profile, the arm64 guest, packaging and ClusterFuzz.
+
+mod support;
+
+// `scripts/test.sh` tells a test's tier by this module's name.
+mod full {
+    mod campaign;
+    mod clusterfuzz;
+    mod device;
+    mod device_lost;
+    mod export;
+    mod fuzzer;
+    mod install;
+    mod java;
+    mod minimize;
+    mod nightly;
+    mod operators;
+    mod reproduce;
+    mod run;
+    mod triage;
+}

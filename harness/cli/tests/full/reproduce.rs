@@ -1,0 +1,84 @@
+//! Reports that are reproduced on `host-guard`.
+
+use serde_json::json;
+
+use crate::support::reproduce::{ids, reproduce};
+use crate::support::{Scratch, model_bytes, run};
+
+#[test]
+fn a_crash_that_nothing_fits_is_not_reproduced() {
+    let division = "signal 8 (SIGFPE), code 1 (FPE_INTDIV), fault addr 0x7f00001000\nbacktrace:\n\
+                    #00 pc 0001f000 /lib/x86_64/libtensorflowlite_jni.so (tflite::ops::builtin::div::Eval+44)\n";
+    let answer = reproduce(1, &Scratch::new(), division, &[]);
+    assert_eq!(json!([answer["outcome"], answer["profile"]]), json!(["not_reproduced", "host-guard"]));
+    assert!(
+        ids(&answer["undecided"]).contains(&"kernel_fault") && ids(&answer["ruled_out"]).contains(&"closed_during_use")
+    );
+    // Every misuse gives a SIGSEGV, so that alone is no resemblance.
+    let bare = "signal 11 (SIGSEGV), code 1 (SEGV_MAPERR), fault addr 0x7f00001000\nbacktrace:\n\
+                #00 pc 0001f000 /lib/x86/libtensorflowlite_jni.so\n";
+    let answer = reproduce(1, &Scratch::new(), bare, &[]);
+    assert!(answer["notes"][0].as_str().unwrap().starts_with("The report is from x86, and this ran on"));
+}
+
+#[test]
+fn a_planted_fault_that_needs_no_misuse_is_found_first() {
+    let scratch = Scratch::new();
+    let library = crate::support::planted(&scratch, "crash");
+    // A bundle finds what a library depends on beside it.
+    for file in crate::support::host_library().parent().unwrap().read_dir().unwrap().flatten() {
+        std::os::unix::fs::symlink(file.path(), scratch.path("").join(file.file_name())).unwrap();
+    }
+    let report = "Program received signal SIGABRT, Aborted.\n#0  0x00007f01 in TfLiteInterpreterInvoke () from libtensorflowlite_c.so\n";
+    let answer = reproduce(0, &scratch, report, &[&"--runtime", &library]);
+    assert_eq!(
+        json!([ids(&answer["reproductions"])[0], answer["reproductions"][0]["blame"]]),
+        json!(["kernel_fault", "runtime"])
+    );
+}
+
+#[test]
+fn java_throws_the_same_exception() {
+    let messages = [
+        (
+            "stride_rounding",
+            "Cannot copy to a TensorFlowLite tensor (images:0) with 1228800 bytes from a Java Buffer with 1080000 bytes.",
+        ),
+        (
+            "class_count",
+            "Cannot copy from a TensorFlowLite tensor (Identity) with shape [1, 13, 13, 3, 85] to a Java object with shape [1, 13, 13, 3, 6].",
+        ),
+        (
+            "element_type",
+            "Cannot convert between a TensorFlowLite tensor with type UINT8 and a Java object of type [F (which is compatible with the TensorFlowLite type FLOAT32).",
+        ),
+        ("model_invalid", "ByteBuffer is not a valid TensorFlow Lite model flatbuffer"),
+    ];
+    for (id, message) in messages {
+        let thrown = format!("java.lang.IllegalArgumentException: {message}");
+        let answer = reproduce(0, &Scratch::new(), &thrown, &[]);
+        let found = &answer["reproductions"][0];
+        assert_eq!(json!([found["exception"], found["twin_verified"]]), json!([thrown, true]));
+        assert!(found["hypothesis"] == id || id == "class_count", "{found}");
+    }
+}
+
+#[test]
+fn a_message_that_this_runtime_would_not_give_is_not_reproduced() {
+    let message = "java.lang.IllegalArgumentException: Cannot copy from a TensorFlowLite tensor (y) with 40 bytes to a Java Buffer with 44 bytes.";
+    assert_eq!(reproduce(1, &Scratch::new(), message, &[])["outcome"], "not_reproduced");
+}
+
+#[test]
+fn a_model_in_an_apk_is_run_and_stays_out_of_the_bundle() {
+    let scratch = Scratch::new();
+    let (other, model) = (model_bytes(&[3]), model_bytes(&[250]));
+    let deflated = zip::CompressionMethod::Deflated;
+    let apk = scratch.archive("app.apk", &[("a.tflite", deflated, 1, &other), ("b.tflite", deflated, 1, &model)]);
+    let answer =
+        reproduce(0, &scratch, "Provided data count 250 must match the required count 1000.", &[&"--model", &apk]);
+    let found = &answer["reproductions"][0];
+    assert_eq!(found["hypothesis"], "element_type");
+    assert_eq!(run(0, found["case"].as_str().unwrap().as_ref(), "host-guard", &[])["tensor_bytes"], 1000);
+    assert!(!scratch.path("out/element_type/src/model.tflite").exists());
+}

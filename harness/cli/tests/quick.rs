@@ -1,0 +1,14 @@
+//! The quick tier: tests of the command that need no runtime and no set-up.
+
+mod support;
+
+// `scripts/test.sh` tells a test's tier by this module's name.
+mod quick {
+    mod bad_input;
+    mod device;
+    mod inspect;
+    mod install;
+    mod operators;
+    mod reproduce;
+    mod triage;
+}
