@@ -1,12 +1,11 @@
 # Builds today's TFLite with XNNPACK, from unmodified sources. Run by current.sh, in the folder that links to them.
 # Inputs: ARCH, BUILD (plain, asan, noarena, tsan or hwasan), OBJ and OUT.
-# With JDK set, it builds the JNI library, which exports the C API as well.
 
 SHELL := bash
 MAKEFLAGS += --no-builtin-rules
 .PHONY: flags
 .DELETE_ON_ERROR:
-.DEFAULT_GOAL = $(OUT)/$(library)
+.DEFAULT_GOAL := $(OUT)/libtensorflowlite_c.so
 
 objects_of = $(patsubst %,$(OBJ)/%.o,$1)
 
@@ -29,11 +28,6 @@ unwanted := $(unwanted)|kernels/(irfft2d|pooling3d|roll|table|unidirectional_seq
 # Largest first, so that no core idles at the end.
 tflite := $(shell ls -S tensorflow/lite/*.cc $(folders:%=tensorflow/lite/%/*.cc) $(singles:%=tensorflow/lite/%.cc) \
   $(shared_with_converter:%=tensorflow/compiler/mlir/lite/%.cc) | grep -Ev '$(unwanted)')
-library := libtensorflowlite_c.so
-ifdef JDK
-jni := $(wildcard tensorflow/lite/java/src/main/native/*.cc) tensorflow/lite/c/jni/jni_utils.cc
-library := libtensorflowlite_jni.so
-endif
 
 version := $(subst ., ,$(shell sed -n 's/^TF_VERSION = "\(.*\)"/\1/p' tensorflow/tf_version.bzl))
 tflite_flags := -DTFLITE_WITH_RUY -DEIGEN_NEON_GEBP_NR=4 -DTFLITE_KERNEL_USE_XNNPACK \
@@ -101,15 +95,14 @@ common_flags := -O1 -DNDEBUG $(flags_$(BUILD)) -fPIC -ffunction-sections -fdata-
   -gline-tables-only -fno-omit-frame-pointer -fdebug-compilation-dir=. -ffile-prefix-map=$(CURDIR)/= \
   $(addprefix -I,generated . xnnpack xnnpack/include pthreadpool/include cpuinfo/include fxdiv/include)
 
-sources := $(tflite) $(jni) $(xnnpack) $(ruy) $(others) $(pthreadpool) $(cpuinfo) $(microkernels)
+sources := $(tflite) $(xnnpack) $(ruy) $(others) $(pthreadpool) $(cpuinfo) $(microkernels)
 objects := $(call objects_of,$(sources))
 # One file chooses the memory planner, so this build shares every other object with asan.
 ifeq ($(BUILD),noarena)
 objects := $(objects:%/core/subgraph.cc.o=%/core/subgraph.cc.noarena.o)
 endif
 
-$(call objects_of,$(tflite) $(jni) $(others)): private own_flags := $(tflite_flags)
-$(call objects_of,$(jni)): private own_flags += -I$(JDK)/include -I$(JDK)/include/linux
+$(call objects_of,$(tflite) $(others)): private own_flags := $(tflite_flags)
 $(call objects_of,$(xnnpack)): private own_flags := $(xnnpack_flags)
 $(call objects_of,$(ruy)): private own_flags := $(ruy_flags)
 $(call objects_of,$(filter %_avx2_fma.cc,$(ruy))): private own_flags += $(ruy_avx2_flags_$(ARCH))
@@ -166,13 +159,14 @@ flags:
 
 # ---- Linking
 
-# The sanitizer's runtime comes from the program that loads the library.
-link_plain := -Wl,--no-undefined
-
-$(OUT)/$(library): $(objects)
+# The sanitizer's runtime comes from the program that loads the library, so the linker cannot refuse undefined symbols.
+# Any other one without a system library's version means that a source file is missing from the lists above.
+$(OUT)/libtensorflowlite_c.so: $(objects)
 	$(file >$(OUT)/objects.txt,$(sort $(objects)))
-	echo '{ global: TfLite*; Java_*; JNI_On*; local: *; };' >$(OUT)/exports.lds
-	$(CXX) -shared -fuse-ld=lld -o $@ $(link_$(BUILD)) -Wl,--build-id,--as-needed,--gc-sections,-soname,$(@F) \
+	echo '{ global: TfLite*; local: *; };' >$(OUT)/exports.lds
+	$(CXX) -shared -fuse-ld=lld -o $@ -Wl,--build-id,--as-needed,--gc-sections,-soname,$(@F) \
 	  -Wl,--version-script,$(OUT)/exports.lds @$(OUT)/objects.txt
+	if nm -DCu $@ | grep ' U ' | grep -Ev '@|__(asan|hwasan|tsan|sanitizer|sancov)_'; then \
+	  echo 'no source file that current.mk lists defines the symbols above'; exit 1; fi
 	rm $(OUT)/objects.txt $(OUT)/exports.lds
 	(cd licenses && tail -n +1 *) >$(OUT)/LICENSES.txt
