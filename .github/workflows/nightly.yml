@@ -17,6 +17,24 @@ env:
   NIGHTLY_SECONDS: 1800
 
 jobs:
+  tests:
+    runs-on: ubuntu-24.04
+    container: rust:1.94-bookworm
+    timeout-minutes: 240
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+          # The test of `cargo install` clones the checkout.
+          fetch-depth: 0
+      - run: git config --global --add safe.directory '*'
+      - uses: actions/cache@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
+        with:
+          path: ~/.cache/tflite-repro
+          key: tests-${{ hashFiles('scripts/setup/*') }}
+          restore-keys: tests-
+      - run: scripts/test.sh --tier full
+
   check:
     runs-on: ubuntu-24.04-arm
     container: rust:1.94-bookworm

@@ -17,6 +17,16 @@ env:
   NIGHTLY_DIR: out/quick
 
 jobs:
+  tests:
+    runs-on: ubuntu-24.04
+    container: rust:1.94-bookworm
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - run: scripts/test.sh --tier quick
+
   quick:
     runs-on: ubuntu-24.04-arm
     container: rust:1.94-bookworm

@@ -15,5 +15,6 @@ mod default {
     mod planted;
     mod reproduce;
     mod run;
+    mod snapshots;
     mod triage;
 }

@@ -10,5 +10,6 @@ mod quick {
     mod install;
     mod operators;
     mod reproduce;
+    mod snapshots;
     mod triage;
 }

@@ -9,6 +9,7 @@ pub(crate) mod guest;
 pub(crate) mod minimize;
 pub(crate) mod night;
 pub(crate) mod reproduce;
+pub(crate) mod snapshot;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

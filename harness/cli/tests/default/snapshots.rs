@@ -1,0 +1,112 @@
+//! All that the commands print when they run the real library.
+
+use crate::support::snapshot::Snapshot;
+use crate::support::{Scratch, checkout};
+
+/// What differs between runs, machines and builds of the library.
+const LIVE: Snapshot = Snapshot {
+    name: "",
+    arguments: "",
+    status: 0,
+    prepare: |_| (),
+    varying_fields: &["allocated_at", "frames", "freed_at", "library", "log", "registers"],
+    varying_text: &[
+        r"0x[0-9a-f]+",
+        // The rows of a stack or of registers, after their label.
+        r"#0 .*(\n {13}.*)*",
+        r" (x0|r8) .*(\n {13}.*)*",
+    ],
+};
+
+/// The stored campaign, which has one finding, and a checkout that does not know it yet.
+fn stored_campaign(scratch: &Scratch) {
+    for folder in ["campaign/findings", "checkout/fuzz", "checkout/corpora/regressions"] {
+        std::fs::create_dir_all(scratch.path(folder)).unwrap();
+    }
+    for name in ["campaign.json", "findings/add-sigabrt.ron"] {
+        let stored = checkout("harness/cli/tests/frozen/campaign-v1").join(name);
+        std::fs::copy(stored, scratch.path("campaign").join(name)).unwrap();
+    }
+    scratch.file("checkout/fuzz/known-faults.ron", "(version: 1, faults: [])");
+}
+
+#[test]
+fn run_one_case() {
+    Snapshot { name: "run", arguments: "run corpora/regressions/buffer-released.ron --profile arm64-guard", ..LIVE }
+        .check();
+}
+
+#[test]
+fn run_several() {
+    let arguments = "run corpora/java/refused-stride.ron --profile host-asan,arm64-guard --verbose";
+    Snapshot { name: "run-several", arguments, ..LIVE }.check();
+}
+
+#[test]
+fn minimize() {
+    let arguments = "minimize corpora/regressions/model-truncated.ron --out small.ron";
+    Snapshot { name: "minimize", arguments, ..LIVE }.check();
+}
+
+#[test]
+fn export() {
+    Snapshot { name: "export", arguments: "export corpora/regressions/buffer-released.ron --out bundle", ..LIVE }
+        .check();
+}
+
+#[test]
+fn reproduce() {
+    Snapshot {
+        name: "reproduce",
+        arguments: "reproduce corpora/reports/tombstone-truncated.txt --out out",
+        // The text has what the three lists say, and the snapshot of `triage` has a report.
+        varying_fields: &["controls", "ruled_out", "undecided", "report", "sanitizer"],
+        varying_text: &[
+            r"\+0x[0-9a-f]+",
+            // The sanitizer runs on arm64-asan where that is set up, and otherwise on host-asan.
+            "(host|arm64)-asan: .*",
+            // A race ends in a new way each time.
+            "shared_across_threads: .*",
+        ],
+        ..LIVE
+    }
+    .check();
+}
+
+#[test]
+fn doctor() {
+    Snapshot { name: "doctor", arguments: "doctor --profile host-asan", ..LIVE }.check();
+}
+
+#[test]
+fn fuzz() {
+    Snapshot {
+        name: "fuzz",
+        arguments: "fuzz --profile host-asan --time 1 --jobs 1 --seed 1 --no-operators --out campaign",
+        status: 1,
+        prepare: stored_campaign,
+        varying_fields: &["corpus", "edges", "executions", "frames", "operators", "seconds", "timeline", "worker_mib"],
+        varying_text: &["[0-9]+ inputs in [0-9]+ s", "[0-9]+ edges"],
+    }
+    .check();
+}
+
+#[test]
+fn promote() {
+    Snapshot {
+        name: "promote",
+        arguments: "promote campaign --into checkout",
+        prepare: stored_campaign,
+        // The case is kept for arm64-asan too where that is set up.
+        varying_text: &["host-asan.*"],
+        ..LIVE
+    }
+    .check();
+}
+
+#[test]
+fn prune() {
+    let arguments =
+        "prune corpora/seeds/dynamic-output.ron corpora/seeds/dynamic-output.ron --profile host-asan --out corpus";
+    Snapshot { name: "prune", arguments, ..LIVE }.check();
+}
