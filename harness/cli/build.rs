@@ -4,7 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const FOLDERS: [&str; 6] = ["", "fuzz", "harness/cli", "harness/exec", "harness/scenario", "harness/triage"];
+const FOLDERS: [&str; 7] =
+    ["", "fuzz", "harness/cli", "harness/exec", "harness/scenario", "harness/schema", "harness/triage"];
 const ENTRIES: [&str; 9] =
     ["Cargo.toml", "Cargo.lock", ".cargo", "build.rs", "src", "java", "fuzz_targets", "known-faults.ron", "scripts"];
 

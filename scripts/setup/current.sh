@@ -17,6 +17,11 @@ unpack_chromium() {
     "${current_projects[@]/#/*/third_party/}"
 }
 
+need_chromium() {
+  packages curl ca-certificates xz-utils
+  provide chromium "$({ pins source-current; echo "${current_projects[*]}"; } | digest)" unpack_chromium
+}
+
 compile_header_generator() {
   local flatbuffers=$kit/chromium/flatbuffers/src
   say "compiling flatbuffers' header generator"
@@ -74,9 +79,9 @@ link_current_source() {
 # prepare_current ARCH: what compiling needs.
 prepare_current() {
   local tensorflow key
-  packages curl ca-certificates xz-utils clang-19 libclang-rt-19-dev lld-19 make
+  packages clang-19 libclang-rt-19-dev lld-19 make
   cross_tools "$1"
-  provide chromium "$({ pins source-current; echo "${current_projects[*]}"; } | digest)" unpack_chromium
+  need_chromium
   tensorflow=$(current_tensorflow)
   key=$({ pins source-current; cat "$root/scripts/setup/flatbuffers_header.cc"; } | digest)
   provide header-generator "$key" compile_header_generator

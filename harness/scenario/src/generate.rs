@@ -38,7 +38,7 @@ pub(crate) fn model(operators: bool, u: &mut Unstructured) -> Result<Model> {
     }
     let form = u.choose(forms())?;
     let constant = form.has_parameters() && u.ratio(1, 3)?;
-    Ok(Model::Operator(OperatorModel { form: form.name.into(), element: *u.choose(&form.elements)?, constant }))
+    Ok(Model::Operator(OperatorModel { constant, ..OperatorModel::new(form.name, *u.choose(&form.elements)?) }))
 }
 
 /// Often the same graph, which keeps the steps' indices and ranks meaningful. A user's model stays.

@@ -27,7 +27,7 @@ pub use explore::{Skip, skip};
 pub use format::FormatError;
 pub use generate::Subject;
 pub use known::{KnownFault, KnownFaults, known_faults};
-pub use model::{Element, Form, Graph, Model, OperatorModel, Port, Synthetic, TensorValues, forms};
+pub use model::{Aspect, Edit, Element, Form, Graph, Model, OperatorModel, Port, Synthetic, TensorValues, forms};
 pub use mutate::{Source, mutate, mutate_mapping, mutate_variants};
 pub use odds::Odds;
 pub use rule::{Blame, Rule};

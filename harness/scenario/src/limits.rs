@@ -21,7 +21,7 @@ pub const NAME_BYTES: usize = 2000;
 /// Values in all the lists of one invoke.
 pub const VALUES: usize = 4096;
 /// Edits in a variant of an operator model.
-pub const EDITS: usize = 8;
+pub const EDITS: usize = 16;
 /// Rounds of one race.
 pub const ROUNDS: u32 = 1_000_000;
 /// Thread counts for which creating an interpreter must succeed.
@@ -31,6 +31,8 @@ pub const CHECKED_ELEMENTS: usize = 64;
 
 /// Steps in a case that the fuzzer makes.
 pub const FUZZ_STEPS: usize = 48;
+/// Edits in a variant that the fuzzer makes.
+pub const FUZZ_EDITS: usize = 8;
 /// Rounds of a race that the fuzzer makes.
 pub const FUZZ_ROUNDS: u32 = 3;
 /// Elements in the largest tensor that the fuzzer allocates.

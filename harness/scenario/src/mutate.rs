@@ -65,9 +65,7 @@ pub fn mutate_variants(parent: Option<Case>, seed: u32, source: Source) -> Case 
     let u = &mut Unstructured::new(&entropy);
     let varied = parent.as_ref().filter(|it| source.has(&it.model) && seed.is_multiple_of(2)).and_then(|parent| {
         let Model::Operator(mut model) = parent.model.clone() else { return None };
-        let mut variant = model.variant();
-        (0..*u.choose(&[1, 1, 1, 2]).ok()?).try_for_each(|_| variant.vary(u)).ok()?;
-        model.form = variant.name();
+        (0..*u.choose(&[1, 1, 1, 2]).ok()?).try_for_each(|_| model.vary(u)).ok()?;
         Some(Case::new(parent.binding, Model::Operator(model), parent.steps.clone()))
     });
     varied.filter(|case| case.model.validate().is_ok()).unwrap_or_else(|| mutate(parent, seed, source))

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Binding, Case, Element, Facts, Graph, Model, Port, Rule, Step, StepKind, Tensor, Verdict};
+use crate::{Aspect, Binding, Case, Element, Facts, Graph, Model, Port, Rule, Step, StepKind, Tensor, Verdict};
 
 /// A step, with all that is known just before it.
 pub struct Moment<'a> {
@@ -23,9 +23,10 @@ pub enum Condition {
     Step(Vec<StepKind>),
     Breaks(Rule),
     Graph(Graph),
-    /// The model is this form of the operator table, or the user's file with this hash. Words after the form's name
-    /// narrow it to the variants that change those things.
+    /// The model is this form of the operator table, any variant of that form, or the user's file with this hash.
     Model(String),
+    /// The model is a variant, and one of its edits changes this.
+    Changes(Aspect),
     Element(Vec<Element>),
     /// Whether the step calls a signature runner.
     OnRunner(bool),
@@ -67,14 +68,10 @@ impl Moment<'_> {
     }
 
     fn is_model(&self, wanted: &str) -> bool {
-        match (&self.case.model, wanted.split_once(' ')) {
-            (Model::Operator(model), None) => model.form.split(' ').next() == Some(wanted),
-            (Model::Operator(model), Some((form, keys))) if self.is_model(form) => {
-                let family = model.variant().family();
-                keys.split(' ').all(|key| family.split(' ').any(|it| it == key))
-            }
-            (Model::File(file), _) => file.sha256 == wanted,
-            _ => false,
+        match &self.case.model {
+            Model::Operator(model) => model.is_named(wanted),
+            Model::File(file) => file.sha256 == wanted,
+            Model::Synthetic(_) => false,
         }
     }
 
@@ -89,6 +86,7 @@ impl Moment<'_> {
             Condition::Breaks(rule) => self.verdict == Verdict::Misuse(rule),
             Condition::Graph(graph) => synthetic.is_some_and(|model| model.graph == graph),
             Condition::Model(ref name) => self.is_model(name),
+            Condition::Changes(ref aspect) => matches!(&case.model, Model::Operator(model) if model.changes(aspect)),
             Condition::Element(ref elements) => case.model.element().is_some_and(|it| elements.contains(&it)),
             Condition::OnRunner(runner) => self.on_runner == runner,
             Condition::OnInput => matches!(step.tensor(), Some(Tensor::Input(_))),
@@ -164,10 +162,12 @@ impl Model {
     pub fn conditions(&self, kind: StepKind) -> Vec<Condition> {
         let (model, plainest) = match self {
             Model::Synthetic(model) => (Condition::Graph(model.graph), Some(Element::Float32)),
-            Model::Operator(model) => (Condition::Model(model.variant().family()), Some(model.form().elements[0])),
+            Model::Operator(model) => (Condition::Model(model.form.clone()), Some(model.form().elements[0])),
             Model::File(file) => (Condition::Model(file.sha256.clone()), None),
         };
         let element = self.element().filter(|&it| Some(it) != plainest).map(|it| Condition::Element(vec![it]));
-        [model, Condition::Step(vec![kind])].into_iter().chain(element).collect()
+        let edits = if let Model::Operator(model) = self { &model.edits[..] } else { &[] };
+        let changes = edits.iter().map(|edit| Condition::Changes(edit.aspect()));
+        [model].into_iter().chain(changes).chain([Condition::Step(vec![kind])]).chain(element).collect()
     }
 }

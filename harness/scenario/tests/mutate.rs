@@ -59,7 +59,7 @@ fn every_variant_is_a_valid_case_and_has_a_model() {
     for seed in 0..5000 {
         let case = scenario::mutate_variants(parent, seed, Source::Operators);
         assert_eq!(Case::from_bytes(case.to_text().unwrap().as_bytes()).unwrap(), case);
-        assert!(case.model.may_be_invalid() == matches!(&case.model, Model::Operator(it) if it.form.contains('[')));
+        assert_eq!(Case::from_bytes(&case.to_artifact().unwrap()).unwrap(), case);
         varied.extend(case.model.to_bytes().filter(|_| case.model.may_be_invalid()));
         parent = Some(case);
     }

@@ -20,7 +20,7 @@ fn reached(folder: &Folder) -> Result<(Counts<&'static str>, Counts<String>)> {
     let mut models = BTreeMap::new();
     for entry in folder.join("corpus").read_dir()? {
         match std::fs::read(entry?.path()).ok().and_then(|bytes| Case::from_bytes(&bytes).ok()).map(|case| case.model) {
-            Some(Model::Operator(model)) if model.form == model.form().name => {
+            Some(Model::Operator(model)) if model.edits.is_empty() => {
                 model.form().operators.iter().for_each(|name| *operators.entry(name).or_default() += 1)
             }
             Some(Model::File(file)) => {

@@ -21,7 +21,7 @@ fn each_loads_and_runs_twice(half: usize) {
         ];
         let mut case = Case::new(Binding::C, model.clone(), steps);
         case.expect = Expect::Clean;
-        let Model::Operator(OperatorModel { form, element, constant }) = model else { unreachable!() };
+        let Model::Operator(OperatorModel { form, element, constant, .. }) = model else { unreachable!() };
         scratch.file(&format!("{form} {element} {constant}.ron"), case.to_text().unwrap());
     }
     let output =

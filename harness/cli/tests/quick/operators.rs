@@ -2,34 +2,74 @@
 
 use std::collections::BTreeSet;
 
-use scenario::{Model, OperatorModel, forms};
+use scenario::{Case, forms};
+use schema::Registry;
 use sha2::Digest;
 
 use crate::support::{Scratch, checkout, json};
 
-#[test]
-fn each_form_holds_the_operators_that_it_names() {
-    let mut all = BTreeSet::new();
-    for form in forms() {
-        let bytes = form.models().next().unwrap().to_bytes().unwrap();
-        let read = triage::model::Model::read(std::io::Cursor::new(bytes)).unwrap();
-        let held: BTreeSet<String> = read.operators.into_iter().map(|it| it.name).collect();
-        assert_eq!(held, form.operators.iter().map(|it| it.to_string()).collect());
-        all.extend(held);
-    }
-    assert!(all.len() >= 80, "{}", all.len());
+/// The operators of 2.14 that no form holds. `docs/operators.md` names them too.
+const LEFT_OUT: [&str; 10] = [
+    "ASSIGN_VARIABLE",
+    "BIDIRECTIONAL_SEQUENCE_LSTM",
+    "CALL_ONCE",
+    "DENSIFY",
+    "HASHTABLE",
+    "HASHTABLE_FIND",
+    "HASHTABLE_IMPORT",
+    "HASHTABLE_SIZE",
+    "READ_VARIABLE",
+    "VAR_HANDLE",
+];
+
+fn hash(bytes: &[u8]) -> String {
+    format!("{:.12}", hex::encode(sha2::Sha256::digest(bytes)))
 }
 
-/// A stored case names a form, so its bytes must never change. A new form needs a new line in the file.
+fn read_checkout(path: &str) -> String {
+    std::fs::read_to_string(checkout(path)).unwrap()
+}
+
+/// The operators that `inspect` finds in the file of a form.
+fn operators_held(form: &scenario::Form) -> BTreeSet<String> {
+    let bytes = form.models().next().unwrap().to_bytes().unwrap();
+    let model = triage::model::Model::read(std::io::Cursor::new(bytes)).unwrap();
+    model.operators.into_iter().map(|operator| operator.name).collect()
+}
+
 #[test]
-fn no_form_has_changed() {
-    let line = |form: &scenario::Form| {
+fn each_form_holds_the_operators_that_it_names() {
+    for form in forms() {
+        assert_eq!(operators_held(form), form.operators.iter().map(|name| name.to_string()).collect());
+    }
+}
+
+#[test]
+fn the_table_holds_every_operator_of_2_14_but_those_left_out_and_the_manual_counts_them() {
+    let held: BTreeSet<String> = forms().iter().flat_map(operators_held).collect();
+    let registered: BTreeSet<&str> = Registry::TFLITE_2_14.builtins.iter().map(|(it, _)| it.name()).collect();
+    let missing: Vec<&str> = registered.iter().copied().filter(|name| !held.contains(*name)).collect();
+    assert_eq!(missing, LEFT_OUT);
+
+    let claim = format!(
+        "{} forms, which hold {} of the {} builtin operators of TFLite 2.14, and make {} models",
+        forms().len(),
+        registered.len() - missing.len(),
+        registered.len(),
+        forms().iter().flat_map(scenario::Form::models).count(),
+    );
+    assert!(read_checkout("docs/operators.md").replace('\n', " ").contains(&claim), "the manual should say: {claim}");
+}
+
+/// Each line of the file is the name of a form that release 0.1.0 had, and the hash of its models.
+#[test]
+fn no_released_form_has_changed() {
+    for line in read_checkout("harness/cli/tests/frozen/forms-v1.txt").lines() {
+        let (name, expected) = line.split_once(' ').unwrap();
+        let form = forms().iter().find(|form| form.name == name).unwrap_or_else(|| panic!("{name} has gone"));
         let bytes: Vec<u8> = form.models().flat_map(|model| model.to_bytes().unwrap()).collect();
-        format!("{} {:.12}", form.name, hex::encode(sha2::Sha256::digest(bytes)))
-    };
-    let frozen = std::fs::read_to_string(checkout("harness/cli/tests/frozen/forms-v1.txt")).unwrap();
-    let now: Vec<String> = forms().iter().map(line).collect();
-    assert!(frozen.lines().eq(&now), "{}", now.join("\n"));
+        assert_eq!(hash(&bytes), expected, "{name}");
+    }
 }
 
 #[test]
@@ -43,15 +83,13 @@ fn a_form_that_does_not_exist_is_named() {
     }
 }
 
-/// Each line of the file is the hash of a variant's model, and its name. Between them they have every kind of edit.
+/// Each line of the file is the hash of a variant's model, and its old spelling. Together they have every kind of edit.
 #[test]
-fn no_variant_has_changed() {
-    let frozen = std::fs::read_to_string(checkout("harness/cli/tests/frozen/variants-v1.txt")).unwrap();
-    let line = |line: &str| {
-        let form = line.split_once(' ').unwrap().1;
-        let model = OperatorModel { form: form.into(), element: scenario::Element::Int8, constant: false };
-        format!("{:.12} {form}", hex::encode(sha2::Sha256::digest(Model::Operator(model).to_bytes().unwrap())))
-    };
-    let now: Vec<String> = frozen.lines().map(line).collect();
-    assert!(frozen.lines().eq(&now) && now.len() > 1, "{}", now.join("\n"));
+fn no_released_variant_has_changed() {
+    for line in read_checkout("harness/cli/tests/frozen/variants-v1.txt").lines() {
+        let (expected, form) = line.split_once(' ').unwrap();
+        let text = format!("(version: 1, binding: c, model: Operator(form: {form:?}, element: int8), steps: [])");
+        let model = Case::from_bytes(text.as_bytes()).unwrap().model;
+        assert_eq!(hash(&model.to_bytes().unwrap()), expected, "{form}");
+    }
 }

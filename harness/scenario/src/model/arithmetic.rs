@@ -1,7 +1,8 @@
 //! The outputs that a synthesised model must give, worked out without TFLite.
 
-use super::graphs::{FILTERS, weight};
-use super::{Element, Graph, Synthetic};
+use super::element::Element;
+use super::graphs::{FILTERS, Graph, weight};
+use super::synthetic::Synthetic;
 use crate::limits;
 
 /// A copy of a tensor.

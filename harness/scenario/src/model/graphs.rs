@@ -1,55 +1,54 @@
-//! The tensors and operators of each synthesised graph.
+//! The graphs with known arithmetic: their tensors and operators.
 
-use super::flatbuffer::Field;
-use super::{Element, Graph, Synthetic};
+use arbitrary::Arbitrary;
+use schema::{AddOptions, BuiltinOperator, Conv2DOptions, MaximumMinimumOptions, Options, UniqueOptions};
+use serde::{Deserialize, Serialize};
+
+use super::data_type::DataType;
+use super::definition::{GraphDef, OperatorDef, QuantisationDef, TensorDef};
+use super::element::Element;
 
 pub(super) const FILTERS: usize = 8;
 
-pub(super) struct TensorDef {
-    pub(super) element: Element,
-    /// Its number in the schema, if that is not the element's.
-    pub(super) schema_type: Option<u8>,
-    pub(super) shape: Vec<i32>,
-    /// The scale and the zero point. These graphs have scale 1, so that their arithmetic is exact.
-    pub(super) quantisation: Option<(f32, i64)>,
-    /// The axis along which each index has a scale of its own.
-    pub(super) channel_axis: Option<usize>,
-    /// It keeps its values from one invoke to the next.
-    pub(super) is_variable: bool,
-    /// Empty unless the tensor is a constant.
-    pub(super) data: Vec<u8>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Arbitrary, strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+pub enum Graph {
+    /// `x + 1`, with the 1 stored in the model.
+    Increment,
+    /// Two inputs that broadcast, and two outputs: their sum and their maximum.
+    SumAndMax,
+    /// The distinct values of a vector, which is a dynamic output, and each element's place among them.
+    Unique,
+    /// A 3x3 convolution into 8 channels. From about 32x32x4 on it uses worker threads.
+    Conv,
+    /// No input, and one output that is always 2.
+    Constant,
 }
 
-/// An operator's numbers in TFLite's schema.
-#[derive(Clone)]
-pub(super) struct Builtin {
-    pub(super) code: i32,
-    /// Its member of the `BuiltinOptions` union.
-    pub(super) options: u8,
-    /// The options that differ from the schema's defaults, by field number.
-    pub(super) fields: Vec<(u16, Field)>,
-}
+impl Graph {
+    /// The rank that the graph's input must have, if it matters.
+    pub(crate) fn rank(self) -> Option<usize> {
+        match self {
+            Graph::Unique => Some(1),
+            Graph::Conv => Some(4),
+            Graph::Constant => Some(0),
+            Graph::Increment | Graph::SumAndMax => None,
+        }
+    }
 
-const ADD: Builtin = Builtin { code: 0, options: 11, fields: Vec::new() };
-const MAXIMUM: Builtin = Builtin { code: 55, options: 39, fields: Vec::new() };
-const UNIQUE: Builtin = Builtin { code: 103, options: 80, fields: Vec::new() };
-
-pub(super) struct Operator {
-    pub(super) builtin: Builtin,
-    pub(super) inputs: Vec<i32>,
-    pub(super) outputs: Vec<i32>,
-}
-
-#[derive(Default)]
-pub(super) struct GraphDef {
-    pub(super) tensors: Vec<TensorDef>,
-    pub(super) operators: Vec<Operator>,
-    pub(super) inputs: Vec<i32>,
-    pub(super) outputs: Vec<i32>,
+    /// How many inputs and outputs it has.
+    pub(crate) fn arity(self) -> (u8, u8) {
+        match self {
+            Graph::Increment | Graph::Conv => (1, 1),
+            Graph::SumAndMax => (2, 2),
+            Graph::Unique => (1, 2),
+            Graph::Constant => (0, 1),
+        }
+    }
 }
 
 impl GraphDef {
-    pub(super) fn add(&mut self, tensor: TensorDef) -> i32 {
+    fn add(&mut self, tensor: TensorDef) -> i32 {
         self.tensors.push(tensor);
         self.tensors.len() as i32 - 1
     }
@@ -61,22 +60,31 @@ impl GraphDef {
     }
 
     /// Adds an operator whose outputs are outputs of the graph.
-    fn apply(&mut self, builtin: Builtin, inputs: &[i32], outputs: &[(Element, &[i32])]) {
+    fn apply(&mut self, operator: OperatorDef, inputs: &[i32], outputs: &[(Element, &[i32])]) {
         let outputs: Vec<i32> = outputs.iter().map(|&(element, shape)| self.add(tensor(element, shape, []))).collect();
         self.outputs.extend(&outputs);
-        self.operators.push(Operator { builtin, inputs: inputs.to_vec(), outputs });
+        self.operators.push(OperatorDef { inputs: inputs.to_vec(), outputs, ..operator });
     }
+}
+
+fn with_defaults<Table: Options>(operator: BuiltinOperator) -> OperatorDef {
+    let mut definition = OperatorDef::new(operator);
+    definition.use_options::<Table>();
+    definition
+}
+
+/// These graphs quantise with a scale of 1, so that their arithmetic is exact.
+fn exact_quantisation(element: Element, zero_point: i32) -> Option<QuantisationDef> {
+    element.is_quantised().then(|| QuantisationDef::per_tensor(1.0, zero_point.into()))
 }
 
 fn tensor(element: Element, shape: &[i32], values: impl IntoIterator<Item = f64>) -> TensorDef {
     let mut data = Vec::new();
     values.into_iter().for_each(|value| element.write(value, &mut data));
     TensorDef {
-        element,
+        tensor_type: DataType::from(element).in_schema(),
         shape: shape.to_vec(),
-        quantisation: element.is_quantised().then_some((1.0, 0)),
-        schema_type: None,
-        channel_axis: None,
+        quantisation: exact_quantisation(element, 0),
         data,
         is_variable: false,
     }
@@ -91,27 +99,30 @@ pub(super) fn weight(index: usize) -> f64 {
     }
 }
 
-pub(super) fn build(model: &Synthetic) -> GraphDef {
-    let (element, shape) = (model.element, model.shape.as_slice());
+/// `shape` is that of each input.
+pub(super) fn build(kind: Graph, element: Element, shape: &[i32]) -> GraphDef {
+    let add = with_defaults::<AddOptions>(BuiltinOperator::ADD);
     let mut graph = GraphDef::default();
-    match model.graph {
+    match kind {
         Graph::Increment => {
             let inputs = [graph.input(element, shape), graph.add(tensor(element, &[], [1.0]))];
-            graph.apply(ADD, &inputs, &[(element, shape)]);
+            graph.apply(add, &inputs, &[(element, shape)]);
         }
         Graph::SumAndMax => {
             let inputs = [graph.input(element, shape), graph.input(element, shape)];
-            graph.apply(ADD, &inputs, &[(element, shape)]);
-            graph.apply(MAXIMUM, &inputs, &[(element, shape)]);
+            let maximum = with_defaults::<MaximumMinimumOptions>(BuiltinOperator::MAXIMUM);
+            graph.apply(add, &inputs, &[(element, shape)]);
+            graph.apply(maximum, &inputs, &[(element, shape)]);
         }
         Graph::Unique => {
             let input = graph.input(element, shape);
-            graph.apply(UNIQUE, &[input], &[(element, shape), (Element::Int32, shape)]);
+            let unique = with_defaults::<UniqueOptions>(BuiltinOperator::UNIQUE);
+            graph.apply(unique, &[input], &[(element, shape), (Element::Int32, shape)]);
         }
         Graph::Conv => convolution(&mut graph, element, shape),
         Graph::Constant => {
             let one = graph.add(tensor(element, &[], [1.0]));
-            graph.apply(ADD, &[one, one], &[(element, &[])]);
+            graph.apply(add, &[one, one], &[(element, &[])]);
         }
     }
     graph
@@ -123,14 +134,13 @@ fn convolution(graph: &mut GraphDef, element: Element, shape: &[i32]) {
     let zero_point = i32::from(element == Element::Uint8);
     let values = (0..FILTERS * 9 * shape[3] as usize).map(|index| weight(index) + f64::from(zero_point));
     let mut weights = tensor(element, &[filters, 3, 3, shape[3]], values);
-    weights.quantisation = weights.quantisation.and(Some((1.0, zero_point.into())));
+    weights.quantisation = exact_quantisation(element, zero_point);
     let mut bias = tensor(if element.is_quantised() { Element::Int32 } else { element }, &[filters], [0.0; FILTERS]);
-    bias.quantisation = weights.quantisation.and(Some((1.0, 0)));
+    bias.quantisation = exact_quantisation(element, 0);
     let inputs = [graph.input(element, shape), graph.add(weights), graph.add(bias)];
-    let strides = vec![(1, Field::Word(1)), (2, Field::Word(1))];
-    graph.apply(
-        Builtin { code: 3, options: 1, fields: strides },
-        &inputs,
-        &[(element, &[shape[0], shape[1], shape[2], filters])],
-    );
+
+    let mut operator = OperatorDef::new(BuiltinOperator::CONV_2D);
+    operator.set_option(Conv2DOptions::STRIDE_W, 1);
+    operator.set_option(Conv2DOptions::STRIDE_H, 1);
+    graph.apply(operator, &inputs, &[(element, &[shape[0], shape[1], shape[2], filters])]);
 }

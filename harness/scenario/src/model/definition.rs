@@ -1,0 +1,97 @@
+//! A graph as plain data, ready to be written into a file.
+
+use schema::{BuiltinOperator, BuiltinOptions, Field, List, Number, OptionField, Options, TensorType};
+
+/// Stands in an operator's list of inputs for an optional one that is left out.
+pub(super) const OMITTED: i32 = -1;
+
+#[derive(Default)]
+pub(super) struct GraphDef {
+    pub(super) tensors: Vec<TensorDef>,
+    pub(super) operators: Vec<OperatorDef>,
+    /// These, and the inputs and outputs of an operator, are places in `tensors`.
+    pub(super) inputs: Vec<i32>,
+    pub(super) outputs: Vec<i32>,
+}
+
+pub(super) struct TensorDef {
+    pub(super) tensor_type: TensorType,
+    pub(super) shape: Vec<i32>,
+    pub(super) quantisation: Option<QuantisationDef>,
+    /// It keeps its values from one invoke to the next.
+    pub(super) is_variable: bool,
+    /// Empty unless the tensor is a constant.
+    pub(super) data: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct QuantisationDef {
+    pub(super) scale: f32,
+    pub(super) zero_point: i64,
+    /// The axis along which each index has its own copy of the two.
+    pub(super) channel_axis: Option<usize>,
+}
+
+impl QuantisationDef {
+    pub(super) fn per_tensor(scale: f32, zero_point: i64) -> Self {
+        QuantisationDef { scale, zero_point, channel_axis: None }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct OperatorDef {
+    pub(super) operator: BuiltinOperator,
+    /// The code of a member of `BuiltinOptions`. A variant may give one that the schema lacks.
+    pub(super) options_code: u8,
+    /// The options that are written, each after its place among the fields of its table.
+    pub(super) options: Vec<(u16, OptionData)>,
+    pub(super) inputs: Vec<i32>,
+    pub(super) outputs: Vec<i32>,
+}
+
+/// The value of an option, in words of four bytes. A float stands as its bits.
+///
+/// A file is little-endian, so a word serves a field of one byte too.
+#[derive(Clone)]
+pub(super) enum OptionData {
+    Word(i32),
+    Words(Vec<i32>),
+}
+
+fn word<N: Number>(value: N) -> i32 {
+    const { assert!(N::BYTES <= 4, "an option is written as four bytes") };
+    value.bits() as i32
+}
+
+impl OperatorDef {
+    /// With no options and no operands yet.
+    pub(super) fn new(operator: BuiltinOperator) -> Self {
+        let options_code = BuiltinOptions::NONE as u8;
+        OperatorDef { operator, options_code, options: Vec::new(), inputs: Vec::new(), outputs: Vec::new() }
+    }
+
+    /// Gives it this table of options, with every field at the schema's default.
+    pub(super) fn use_options<Table: Options>(&mut self) {
+        self.options_code = Table::KIND as u8;
+    }
+
+    pub(super) fn set_option<Table: Options, N: Number>(&mut self, field: Field<Table, N>, value: N) {
+        self.use_options::<Table>();
+        self.set_option_at(field.index(), OptionData::Word(word(value)));
+    }
+
+    pub(super) fn set_list_option<Table: Options, N: Number>(&mut self, field: Field<Table, List<N>>, values: &[N]) {
+        self.use_options::<Table>();
+        self.set_option_at(field.index(), OptionData::Words(values.iter().copied().map(word).collect()));
+    }
+
+    pub(super) fn set_option_at(&mut self, index: u16, data: OptionData) {
+        self.options.retain(|(old, _)| *old != index);
+        self.options.push((index, data));
+    }
+
+    /// Every option that its table has, set or not.
+    pub(super) fn option_fields(&self) -> &'static [OptionField] {
+        BuiltinOptions::from_code(self.options_code.into()).map_or(&[], BuiltinOptions::fields)
+    }
+}

@@ -1,0 +1,106 @@
+//! A model from the operator table, as a case names it.
+
+use arbitrary::Unstructured;
+use serde::{Deserialize, Serialize};
+
+use super::element::Element;
+use super::form::Form;
+use super::port::Port;
+use super::variant::{self, Aspect, Edit, old_spelling};
+use super::{file, table};
+use crate::is_default;
+
+/// A form of the operator table, or a variant of one. Its outputs are not checked.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "Stored")]
+pub struct OperatorModel {
+    /// The name of the form.
+    pub form: String,
+    pub element: Element,
+    /// Stores its axes, indices and sizes in the model, where they are otherwise inputs.
+    #[serde(skip_serializing_if = "is_default")]
+    pub constant: bool,
+    /// Applied in this order. With any edit the model is a variant, which need not be valid.
+    #[serde(skip_serializing_if = "is_default")]
+    pub edits: Vec<Edit>,
+}
+
+/// As a file has it, where `form` may still carry edits in their old spelling.
+#[derive(Deserialize)]
+#[serde(rename = "OperatorModel", deny_unknown_fields)]
+struct Stored {
+    form: String,
+    element: Element,
+    #[serde(default)]
+    constant: bool,
+    #[serde(default)]
+    edits: Vec<Edit>,
+}
+
+impl TryFrom<Stored> for OperatorModel {
+    type Error = String;
+
+    fn try_from(Stored { form, element, constant, edits }: Stored) -> Result<Self, String> {
+        let Some((name, old_edits)) = form.split_once(' ') else {
+            return Ok(OperatorModel { form, element, constant, edits });
+        };
+        let edits = [old_spelling::read_edits(table::find(name)?, old_edits)?, edits].concat();
+        Ok(OperatorModel { form: name.into(), element, constant, edits })
+    }
+}
+
+impl OperatorModel {
+    /// The form as it stands in the table, with its parameters as inputs.
+    pub fn new(form: &str, element: Element) -> Self {
+        OperatorModel { form: form.into(), element, constant: false, edits: Vec::new() }
+    }
+
+    /// Without the edits. Only for a model of a valid case.
+    pub fn form(&self) -> &'static Form {
+        table::find(&self.form).expect("a valid case names a form of the table")
+    }
+
+    /// The same model with one edit fewer, in every way.
+    pub fn less_varied(&self) -> Vec<OperatorModel> {
+        let without = |index| {
+            let mut model = self.clone();
+            model.edits.remove(index);
+            model
+        };
+        (0..self.edits.len()).map(without).filter(|model| model.validate().is_ok()).collect()
+    }
+
+    /// Adds a random edit. The result may be too large to be valid.
+    pub(crate) fn vary(&mut self, u: &mut Unstructured) -> arbitrary::Result<()> {
+        variant::vary(self.form(), &mut self.edits, u)
+    }
+
+    pub(crate) fn changes(&self, aspect: &Aspect) -> bool {
+        self.edits.iter().any(|edit| edit.aspect() == *aspect)
+    }
+
+    /// Whether a known fault means this model by `name`: that of its form, which words in the old spelling may follow.
+    pub(crate) fn is_named(&self, name: &str) -> bool {
+        let Some(rest) = name.strip_prefix(&self.form) else { return false };
+        match rest.strip_prefix(' ') {
+            Some(words) => old_spelling::changes_all(self.form(), &self.edits, words),
+            None => rest.is_empty(),
+        }
+    }
+
+    pub(super) fn validate(&self) -> Result<(), String> {
+        let form = table::find(&self.form)?;
+        if !form.elements.contains(&self.element) {
+            return Err(format!("the form {} does not take {}", form.name, self.element));
+        }
+        variant::validate(form, &self.edits)
+    }
+
+    pub(super) fn ports(&self) -> Vec<Port> {
+        variant::edited(self.form(), &self.edits).ports(self.element, self.constant)
+    }
+
+    pub(super) fn to_bytes(&self) -> Vec<u8> {
+        file::write(&variant::build(self.form(), &self.edits, self.element, self.constant), &[])
+    }
+}
