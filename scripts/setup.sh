@@ -3,66 +3,69 @@
 set -euo pipefail
 shopt -s inherit_errexit
 
-usage() {
-  cat >&2 <<'TEXT'
-usage: scripts/setup.sh PART...
-  host-asan, host-guard, arm64-asan, arm64-guard   a profile, and the tflite-repro command
-  host-noarena, host-tsan, arm64-hwasan            the same for the other detectors
-  arm64-tsan                                       the same for TSan on an arm64 machine or device
-  java-asan, java-guard                            host-asan or host-guard, with the java binding
-  python                                           the newest LiteRT, on which export tries a fault of the runtime
-  command                                          the tflite-repro command alone
-  fuzz                                             cargo fuzz run interp_copy
-  fuzz-arm64                                       the same with --target aarch64-unknown-linux-gnu
-  guest                                            the arm64 machine that scripts/guest.sh boots
-  clusterfuzz                                      ClusterFuzz's engine, with which the tests prove .clusterfuzzlite
-  all                                              every part above
-  android                                          the agent for an app's own Android library; needs ANDROID_NDK_HOME
-TEXT
-  exit 2
-}
-
-parts=(fuzz fuzz-arm64 host-asan host-guard arm64-asan arm64-guard host-noarena host-tsan arm64-hwasan arm64-tsan
-  java-asan java-guard python guest clusterfuzz)
-[ "$*" != all ] || set -- "${parts[@]}"
-[ $# -gt 0 ] || usage
-for part; do
-  [[ " command android ${parts[*]} " == *" $part "* ]] || usage
-done
-
 here=$(dirname "${BASH_SOURCE[0]}")
 . "$here/setup/common.sh"
+. "$here/setup/targets.sh"
 . "$here/setup/tflite.sh"
+. "$here/setup/current.sh"
 . "$here/setup/java.sh"
 . "$here/setup/python.sh"
 . "$here/setup/rust.sh"
 . "$here/setup/guest.sh"
 
-mkdir -p "$cache/downloads"
-exec 9>"$cache/lock"
-flock -n 9 || { say "waiting for another set-up that uses $cache" && flock 9; }
+usage() {
+  cat >&2 <<TEXT
+usage: scripts/setup.sh PART...
+  PROFILE                 a profile, and the tflite-repro command: $(profile_names | xargs)
+  java-asan, java-guard   host-asan or host-guard, with the java binding
+  fuzz                    cargo fuzz run interp_copy
+  fuzz-arm64              the same with --target aarch64-unknown-linux-gnu
+  PART@RUNTIME            one of the above with another runtime: $(rows runtime | cut -d' ' -f1 | xargs)
+  python                  the newest LiteRT, on which export tries a fault of the runtime
+  command                 the tflite-repro command alone
+  guest                   the arm64 machine that scripts/guest.sh boots
+  clusterfuzz             ClusterFuzz's engine, with which the tests prove .clusterfuzzlite
+  all                     every part above, with its own runtime
+  android                 the agent for an app's own Android library; needs ANDROID_NDK_HOME
+TEXT
+  exit 2
+}
 
-runtimes=()
-java=()
-for part; do
-  case $part in
-  fuzz | host-asan) runtimes+=("$host-asan") ;;
-  fuzz-arm64 | arm64-asan) runtimes+=(aarch64-asan) ;;
-  host-noarena | host-tsan) runtimes+=("$host-${part#*-}") ;;
-  arm64-hwasan | arm64-tsan) runtimes+=("aarch64-${part#*-}") ;;
-  host-guard) runtimes+=("$host-plain") ;;
-  java-asan) runtimes+=("$host-asan") java+=(asan) ;;
-  java-guard) runtimes+=("$host-plain") java+=(plain) ;;
+# read_part PART: sets kind, and for a part that runs a library, all that read_target sets.
+read_part() {
+  local name=${1%%@*} other_runtime=
+  [[ $1 != *@* ]] || other_runtime=${1#*@}
+  case $name in
+  command | python | guest | clusterfuzz | android) kind=$name recipe= && [ "$name" = "$1" ] ;;
+  fuzz) kind=fuzzer && read_target host-asan "$other_runtime" ;;
+  fuzz-arm64) kind=fuzzer && read_target arm64-asan "$other_runtime" ;;
+  java-asan | java-guard) kind=java && read_target "host-${name#java-}" "$other_runtime" && [[ $interfaces == *jni* ]] ;;
+  *) kind=profile && read_target "$name" "$other_runtime" ;;
   esac
-done
-for runtime in "${runtimes[@]}"; do prepare_runtime "${runtime%-*}"; done
-[ ${#java[@]} = 0 ] || prepare_java
+}
 
-# TFLite compiles meanwhile, on the cores that cargo leaves idle. It gets a process group, so that it can be stopped.
+if [ "$*" = all ]; then
+  mapfile -t profiles < <(profile_names)
+  set -- fuzz fuzz-arm64 "${profiles[@]}" java-asan java-guard python guest clusterfuzz
+fi
+[ $# -gt 0 ] || usage
+for part; do read_part "$part" || usage; done
+
+mkdir -p "$cache/downloads"
+for part; do
+  read_part "$part"
+  [ -z "$recipe" ] || "prepare_$recipe" "$arch"
+  [ "$kind" != java ] || prepare_java
+done
+
+# The libraries compile meanwhile, on the cores that cargo leaves idle. They get a process group, so that they can be stopped.
 set -m
 (
-  for runtime in "${runtimes[@]}"; do need_runtime "${runtime%-*}" "${runtime#*-}"; done
-  for build in "${java[@]}"; do need_java "$build"; done
+  for part; do
+    read_part "$part"
+    [ -z "$recipe" ] || "need_$recipe" "$arch" "$build"
+    [ "$kind" != java ] || "need_${recipe}_java" "$build"
+  done
 ) </dev/null &
 compiling=$!
 set +m
@@ -74,16 +77,14 @@ need_rust
 count=0
 for part; do
   say "part $((++count)) of $#: $part"
-  case $part in
-  python | clusterfuzz) need_wheels "$part" ;;
+  read_part "$part"
+  [[ -z $recipe || $arch == "$host" ]] || need_qemu
+  case $kind in
+  python | clusterfuzz) need_wheels "$kind" ;;
   guest) need_guest ;;
   android) need_android_agent ;;
-  fuzz) need_fuzzer "$host" ;;
-  fuzz-arm64) need_qemu; need_fuzzer aarch64 ;;
-  host-noarena) need_agent "$host" asan ;;
-  host-* | java-*) need_agent "$host" "${part#*-}" ;;
-  arm64-*san) need_qemu; need_agent aarch64 "${part#*-}" ;;
-  arm64-guard) need_qemu; need_litert; need_agent aarch64 guard ;;
+  fuzzer) need_fuzzer "$arch" ;;
+  profile | java) need_agent "$arch" "${detector/noarena/asan}" ;;
   esac
 done
 wait "$compiling"

@@ -1,6 +1,5 @@
 //! Counts how much of the fuzzer's work is useful, and prints it when the fuzzer stops.
 
-use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
@@ -15,7 +14,7 @@ struct Totals {
     values: u64,
     misuse: u64,
     other_skips: u64,
-    known: BTreeMap<Cow<'static, str>, u64>,
+    known: BTreeMap<String, u64>,
 }
 
 thread_local! {

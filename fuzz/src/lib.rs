@@ -13,7 +13,7 @@ use exec::agent::Spare;
 use libfuzzer_sys::Corpus;
 use models::Models;
 use scenario::protocol::{Event, RUNTIME_NAME};
-use scenario::{Case, Explore, FormatError, KnownFault, KnownFaults, Model, Source, known_faults};
+use scenario::{Case, Explore, FaultsToSkip, FormatError, KnownFault, KnownFaults, Model, Source};
 
 /// Names the known faults that the fuzzer may run into, or is `all`.
 const SWITCH: &str = "TFLITE_REPRO_ALLOW_KNOWN";
@@ -21,10 +21,14 @@ const SWITCH: &str = "TFLITE_REPRO_ALLOW_KNOWN";
 static LIBRARY: LazyLock<Library> =
     LazyLock::new(|| Library::open(RUNTIME_NAME).unwrap_or_else(|error| fail(3, error)));
 
+/// The project's own list.
+static LISTED: LazyLock<KnownFaults> =
+    LazyLock::new(|| KnownFaults::from_bytes(include_bytes!("../known-faults.ron")).expect("the tests read this file"));
+
 static ALLOWED: LazyLock<Vec<String>> = LazyLock::new(|| {
     let list = std::env::var(SWITCH).unwrap_or_default();
     let allowed: Vec<String> = list.split_terminator(',').map(|id| id.trim().to_owned()).collect();
-    if let Some(id) = allowed.iter().find(|id| *id != "all" && known_faults().iter().all(|fault| fault.id != **id)) {
+    if let Some(id) = allowed.iter().find(|id| *id != "all" && LISTED.faults.iter().all(|fault| fault.id != **id)) {
         fail(2, format_args!("{SWITCH}: no known fault is called {id:?}. Use all, or ids from fuzz/known-faults.ron"));
     }
     allowed
@@ -61,6 +65,7 @@ fn fail(status: i32, message: impl std::fmt::Display) -> ! {
 
 pub fn start() {
     LazyLock::force(&LIBRARY);
+    LazyLock::force(&LISTED);
     LazyLock::force(&ALLOWED);
     LEARNT.with(|_| ());
     if let Some(path) = std::env::var_os("TFLITE_REPRO_MODELS") {
@@ -118,7 +123,9 @@ pub fn run(Input(bytes): Input) -> Corpus {
         Event::Violation { check, detail } => panic!("{check}: {detail}"),
         event => counter.see(&event),
     };
-    let result = LEARNT.with_borrow(|learnt| exec::execute(&LIBRARY, &case, learnt, &mut report));
+    let result = LEARNT.with_borrow(|learnt| {
+        exec::execute(&LIBRARY, &case, FaultsToSkip { listed: &LISTED.faults, learnt }, &mut report)
+    });
     result.unwrap_or_else(|error| fail(3, error));
     // A variant that is refused may be one edit away from one that runs.
     let is_variant = matches!(case.model, Model::Operator(_)) && case.model.may_be_invalid();

@@ -4,10 +4,20 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const FOLDERS: [&str; 7] =
-    ["", "fuzz", "harness/cli", "harness/exec", "harness/scenario", "harness/schema", "harness/triage"];
-const ENTRIES: [&str; 9] =
-    ["Cargo.toml", "Cargo.lock", ".cargo", "build.rs", "src", "java", "fuzz_targets", "known-faults.ron", "scripts"];
+/// What is carried of the checkout's root, of `fuzz`, and of each crate in `harness`.
+const ENTRIES: [&str; 11] = [
+    ".cargo",
+    "Cargo.lock",
+    "Cargo.toml",
+    "build.rs",
+    "fuzz_targets",
+    "java",
+    "known-faults.ron",
+    "python",
+    "scripts",
+    "src",
+    "targets.txt",
+];
 
 fn git(root: &Path, arguments: &[&str]) -> Option<String> {
     let output = Command::new("git").arg("--git-dir").arg(root.join(".git")).args(arguments).output().ok()?;
@@ -17,7 +27,12 @@ fn git(root: &Path, arguments: &[&str]) -> Option<String> {
 fn main() -> std::io::Result<()> {
     let variable = |name| PathBuf::from(std::env::var_os(name).expect("cargo sets it"));
     let root = variable("CARGO_MANIFEST_DIR").join("../..").canonicalize()?;
-    let tops = FOLDERS.iter().flat_map(|folder| ENTRIES.map(|entry| root.join(folder).join(entry)));
+    let mut folders = vec![root.clone(), root.join("fuzz")];
+    for entry in root.join("harness").read_dir()? {
+        folders.push(entry?.path());
+    }
+    folders.sort();
+    let tops = folders.iter().flat_map(|folder| ENTRIES.map(|entry| folder.join(entry)));
     let (mut list, mut hash) = (String::new(), DefaultHasher::new());
     for top in tops.filter(|path| path.exists()) {
         println!("cargo::rerun-if-changed={}", top.display());

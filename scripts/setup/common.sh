@@ -16,6 +16,15 @@ die() {
 
 digest() { sha256sum | cut -c1-16; }
 
+# alone NAME COMMAND...: runs it while no other set-up on this cache runs one under the same name.
+alone() {
+  mkdir -p "$cache/locks"
+  (
+    flock -n 9 || { say "waiting for another set-up, which is at $1" && flock 9; }
+    "${@:2}"
+  ) 9>"$cache/locks/$1"
+}
+
 # pins GROUP: the "hash location" lines of one group.
 pins() { awk -v group="$1" '$1 == group { print $2, $3 }' "$root/scripts/setup/pins.txt"; }
 
@@ -31,10 +40,14 @@ packages() {
     [ "$(dpkg-query -W -f '${db:Status-Status}' "$name" 2>/dev/null)" = installed ] || missing+=("$name")
   done
   [ ${#missing[@]} -gt 0 ] || return 0
-  say "installing ${missing[*]}"
+  alone apt install_packages "${missing[@]}"
+}
+
+install_packages() {
+  say "installing $*"
   as_root apt-get update -qq >&2 || say "some package lists could not be refreshed"
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends --no-remove \
-    "${missing[@]}" >"$cache/apt.log" || die "apt-get could not install ${missing[*]}; see $cache/apt.log"
+    "$@" >"$cache/apt.log" || die "apt-get could not install $*; see $cache/apt.log"
 }
 
 # shellcheck disable=SC2016 # $(REPO_URI) is apt's own placeholder
@@ -53,7 +66,9 @@ mirror() {
 has_hash() { [ -f "$2" ] && [ "$(sha256sum <"$2" | cut -d' ' -f1)" = "$1" ]; }
 
 # fetch HASH POOL_PATH: print the path of the verified download.
-fetch() {
+fetch() { alone "${2##*/}" download "$@"; }
+
+download() {
   local file=$cache/downloads/${2##*/} url
   if ! has_hash "$1" "$file"; then
     url=$(mirror)/$2
@@ -80,16 +95,20 @@ unpack_debs() {
   done < <(pins "$1")
 }
 
+# make_once DIR COMMAND...: another set-up may have made it while this one waited for its turn.
+make_once() {
+  [ ! -e "$1/.done" ] || return 0
+  mkdir -p "$1"
+  "${@:2}" "$1"
+  touch "$1/.done"
+}
+
 # provide NAME KEY COMMAND...: make $kit/NAME a link to what "COMMAND... DIR" leaves in DIR.
 # The command runs once for each key. An interrupted one runs again in the same folder.
 provide() {
   local name=$1 dir=$cache/${1//\//-}-$2
   shift 2
-  if [ ! -e "$dir/.done" ]; then
-    mkdir -p "$dir"
-    "$@" "$dir"
-    touch "$dir/.done"
-  fi
+  [ -e "$dir/.done" ] || alone "${dir##*/}" make_once "$dir" "$@"
   mkdir -p "$(dirname "$kit/$name")"
   [ "$(readlink "$kit/$name")" = "$dir" ] || ln -sfn "$dir" "$kit/$name"
 }

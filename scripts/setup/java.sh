@@ -7,7 +7,7 @@ compile_java() {
   local jdk classes=$3/classes
   jdk=/usr/lib/jvm/java-17-openjdk-$(dpkg --print-architecture)
   say "compiling TFLite's Java classes and JNI library ($1); an interrupted build resumes"
-  tflite_make "$host" "$1" -j"$(nproc)" OBJ="$2" OUT="$3" JDK="$jdk" >&2 || die "the JNI library did not compile"
+  alone "${2##*/}" tflite_make "$host" "$1" -j"$(nproc)" OBJ="$2" OUT="$3" JDK="$jdk" >&2 || die "the JNI library did not compile"
   ln -sf libtensorflowlite_jni.so "$3/$runtime_name"
   ln -sfn "$jdk" "$3/jdk"
   find "$kit"/source/tensorflow/lite/{.,delegates/nnapi}/java/src/main/java -name '*.java' -print0 |
@@ -18,8 +18,8 @@ compile_java() {
   rm -r "$classes"
 }
 
-# need_java asan|plain, after prepare_runtime and prepare_java
-need_java() {
+# need_tflite_java asan|plain, after prepare_tflite and prepare_java
+need_tflite_java() {
   local objects
   objects=$(objects_of "$host" "$1")
   provide "runtimes/$host-$1-java" "$(link_key "$objects" "$root"/{scripts/setup/java.sh,harness/exec/java/Driver.java})" \

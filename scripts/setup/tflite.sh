@@ -43,12 +43,12 @@ tflite_make() {
 
 compile_runtime() {
   say "compiling TFLite 2.14.1 for $1 ($2) on $(nproc) cores; an interrupted build resumes"
-  tflite_make "$1" "$2" -j"$(nproc)" OBJ="$3" OUT="$4" >&2 || die "TFLite did not compile"
+  alone "${3##*/}" tflite_make "$1" "$2" -j"$(nproc)" OBJ="$3" OUT="$4" >&2 || die "TFLite did not compile"
   ln -sf libtensorflowlite_c.so "$4/$runtime_name"
 }
 
-# prepare_runtime ARCH: what compiling needs.
-prepare_runtime() {
+# prepare_tflite ARCH: what compiling needs.
+prepare_tflite() {
   packages clang-19 libclang-rt-19-dev lld-19 make
   cross_tools "$1"
   need_source
@@ -63,8 +63,8 @@ objects_of() {
 # link_key OBJECTS [FILE...]
 link_key() { { basename "$1"; cat "$root"/scripts/setup/{tflite.mk,shim.cc} "${@:2}"; } | digest; }
 
-# need_runtime ARCH BUILD, after prepare_runtime
-need_runtime() {
+# need_tflite ARCH BUILD, after prepare_tflite
+need_tflite() {
   local objects
   objects=$(objects_of "$1" "$2")
   provide "runtimes/$1-$2" "$(link_key "$objects")" compile_runtime "$1" "$2" "$objects"
@@ -73,8 +73,6 @@ need_runtime() {
 unpack_litert() {
   local hash requirement
   read -r hash requirement < <(pins litert)
-  python3 -m pip --version >/dev/null 2>&1 || packages python3-pip
-  packages unzip
   say "downloading Google's aarch64 build ($requirement)"
   echo "$requirement --hash=sha256:$hash" >"$1/requirement.txt"
   python3 -m pip download -q --disable-pip-version-check --no-deps --only-binary :all: --python-version 3.11 \
@@ -86,8 +84,13 @@ unpack_litert() {
   cp "$kit/source/LICENSE" "$1/LICENSES.txt"
 }
 
-need_litert() {
+prepare_litert() {
   need_source
+  packages unzip
+  python3 -m pip --version >/dev/null 2>&1 || packages python3-pip
+}
+
+need_litert() {
   provide runtimes/aarch64-litert "$({ pins litert; declare -f unpack_litert; } | digest)" unpack_litert
 }
 

@@ -2,10 +2,9 @@
 
 use std::fmt::Write;
 
+use runner::text::row;
 use triage::model::Tensor;
 use triage::{CopyFault, Hypothesis, Kind, Report, Side};
-
-use crate::show::row;
 
 /// Hypotheses that are explained in full, unless all are asked for.
 const EXPLAINED: usize = 2;
@@ -56,8 +55,8 @@ fn hypothesis(text: &mut String, number: usize, hypothesis: &Hypothesis) {
 
 pub(crate) fn in_full(report: &Report, place: &str, verbose: bool) -> String {
     let mut text = format!("{}{}.\n", if report.hypotheses.is_empty() { "" } else { "Best fit: " }, answer(report));
-    let signal = [report.signal.as_ref(), report.code.as_ref(), report.fault_address.as_ref()];
-    let signal: Vec<&str> = signal.into_iter().flatten().map(String::as_str).collect();
+    let signal = [report.signal.map(|signal| signal.to_string()), report.code.clone(), report.fault_address.clone()];
+    let signal: Vec<String> = signal.into_iter().flatten().collect();
     let top = report.frames.first().and_then(|frame| frame.function.as_ref().or(frame.module.as_ref()));
     let named = |it: &triage::Named| {
         format!("{} {}: {}", if it.is_input { "input" } else { "output" }, it.index, tensor(&it.tensor))
@@ -69,7 +68,7 @@ pub(crate) fn in_full(report: &Report, place: &str, verbose: bool) -> String {
         ("signal", (!signal.is_empty()).then(|| signal.join(" "))),
         ("in", top.map(|name| name.chars().take(100).collect())),
         ("tensor", (!tensors.is_empty()).then(|| tensors.join("\n"))),
-        ("phase", report.phase.map(String::from)),
+        ("phase", report.phase.map(|phase| phase.to_string())),
         ("address in", report.mapping.clone()),
         ("memcpy", report.copy.as_ref().map(drawing)),
     ];
@@ -85,7 +84,7 @@ pub(crate) fn in_full(report: &Report, place: &str, verbose: bool) -> String {
         let _ = writeln!(
             text,
             "\nAlso possible: {}. --verbose explains each.",
-            rest.iter().map(|it| it.id).collect::<Vec<_>>().join(", ")
+            rest.iter().map(|it| it.id.to_string()).collect::<Vec<_>>().join(", ")
         );
     }
     for out in &report.ruled_out {

@@ -1,32 +1,17 @@
 //! The command line. It never loads TFLite: an agent does, in a process of its own.
 
-mod agent;
-mod bundle;
-mod campaign;
 mod commands;
-mod crash;
-mod device;
-mod draft;
 mod explain;
-mod failure;
-mod files;
-mod intake;
-mod kit;
-mod models;
+mod home;
 mod options;
-mod outcome;
 mod output;
-mod profile;
-mod reduce;
-mod reproduce;
-mod runner;
-mod sanitizer;
-mod show;
-mod symbols;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
-use clap::{Parser, Subcommand};
+use anyhow::Context;
+use clap::{CommandFactory, Parser, Subcommand};
+use runner::{Classify, Failure, Result};
 
 /// Reproduces TensorFlow Lite crashes on the real interpreter, says whose bug each is, and minimises them.
 #[derive(Parser)]
@@ -60,9 +45,20 @@ enum Command {
     Completions(commands::completions::Args),
 }
 
+/// Turns Ctrl-C into `Failure::Interrupted`, so that agents and draft files are cleaned up on the way out.
+fn stop_on_interrupt() -> Result<()> {
+    let handler = || {
+        runner::process::interrupt();
+        // With no agent running, as when a read blocks, nothing else would look at the flag.
+        std::thread::sleep(Duration::from_secs(2));
+        std::process::exit(output::status_of(&Failure::Interrupted).into());
+    };
+    ctrlc::set_handler(handler).context("cannot handle Ctrl-C").or_environment()
+}
+
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let answer = agent::stop_on_interrupt().and_then(|()| match cli.command {
+    let answer = stop_on_interrupt().and_then(|()| match cli.command {
         Command::Triage(args) => commands::triage::run(args),
         Command::Reproduce(args) => commands::reproduce::run(args),
         Command::Inspect(args) => commands::inspect::run(args),
@@ -74,7 +70,7 @@ fn main() -> ExitCode {
         Command::Doctor(args) => commands::doctor::run(args),
         Command::Prune(args) => commands::prune::run(args),
         Command::Setup(args) => commands::setup::run(args),
-        Command::Completions(args) => Ok(commands::completions::run(args)),
+        Command::Completions(args) => Ok(commands::completions::run(args, Cli::command())),
     });
     output::finish(answer, cli.json)
 }

@@ -1,65 +1,109 @@
-//! The flags of every command that executes.
+//! The flags that several commands share.
 
-use std::cell::OnceCell;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::LazyLock;
+use std::time::Duration;
 
-use crate::device::{Address, Device};
-use crate::failure::Result;
-use crate::output::quoted;
-use crate::profile::Profile;
+use anyhow::anyhow;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use runner::{Classify, Device, DeviceAddress, Failure, Profile, Progress, Result, RuntimeChoice, Settings};
+use scenario::KnownFaults;
 
-#[derive(Clone, clap::Args)]
+use crate::home;
+use crate::output::{progress, quoted};
+
+/// The project's own list.
+static KNOWN_FAULTS: LazyLock<KnownFaults> = LazyLock::new(|| {
+    KnownFaults::from_bytes(include_bytes!("../../../fuzz/known-faults.ron")).expect("the tests read this file")
+});
+
+/// Reads the value of `--profile`, and gives clap the list of them for its help.
+pub(crate) fn profile_name() -> impl TypedValueParser<Value = Profile> {
+    let names = Profile::all().map(|profile| PossibleValue::new(profile.name()).help(profile.about()));
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<Profile>())
+}
+
+// The flags of every command that runs cases.
+#[derive(clap::Args)]
 pub(crate) struct Options {
-    /// Your own build of the TFLite C library, instead of the profile's. `run` takes several, and `own` for the profile's
+    /// A runtime's name, or your own build of the TFLite C library, instead of the profile's. `run` takes several, and `own` for the profile's
     #[arg(long, value_name = "LIBRARY")]
-    pub(crate) runtime: Vec<PathBuf>,
+    runtime: Vec<PathBuf>,
     /// Run on another machine: ssh://[USER@]HOST[:PORT] or adb://SERIAL. A host profile then means that machine's
     #[arg(long, value_name = "URL")]
-    device: Option<Address>,
+    device: Option<DeviceAddress>,
     /// Seconds before a case counts as hung [default: 10, or 60 under QEMU or on a device]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
-    pub(crate) timeout: Option<u32>,
+    timeout: Option<u32>,
     /// Memory that a case may use
     #[arg(long, value_name = "MIB", default_value_t = 2048, value_parser = clap::value_parser!(u32).range(256..))]
-    pub(crate) memory_limit: u32,
-    /// Every copy of these options shares it.
-    #[arg(skip)]
-    connection: Rc<OnceCell<Rc<Device>>>,
+    memory_limit: u32,
 }
 
 impl Options {
-    /// The device, if there is one. The first call connects.
-    pub(crate) fn device(&self) -> Result<Option<Rc<Device>>> {
-        if let (Some(address), None) = (&self.device, self.connection.get()) {
-            let _ = self.connection.set(Rc::new(Device::connect(address)?));
+    /// Connects to the device, if there is one.
+    pub(crate) fn settings(&self) -> Result<Settings> {
+        if self.runtime.len() > 1 {
+            return Err(Failure::Input(anyhow!("only `run` takes more than one --runtime")));
         }
-        Ok(self.connection.get().cloned())
+        Ok(self.settings_for_each_runtime()?.remove(0))
     }
 
-    /// The profile that runs when this one is asked for.
-    pub(crate) fn place(&self, asked: Profile) -> Result<Profile> {
-        let Some(device) = self.device()? else { return Ok(asked) };
-        asked.on(&device.hardware.architecture).ok_or_else(|| device.mismatch(asked))
+    /// One for each `--runtime`, or else one for the profile's own.
+    pub(crate) fn settings_for_each_runtime(&self) -> Result<Vec<Settings>> {
+        let runtimes = self.runtime.iter().map(|word| RuntimeChoice::read(word).or_bad_input());
+        let runtimes = runtimes.collect::<Result<Vec<_>>>()?;
+        let progress = Progress::new(progress);
+        let device = self.device.as_ref().map(|address| Device::connect(address, progress.clone())).transpose()?;
+        let own = Settings {
+            kit: home::kit(),
+            runtime: RuntimeChoice::Own,
+            device: device.map(Rc::new),
+            timeout: self.timeout.map(|seconds| Duration::from_secs(seconds.into())),
+            memory_limit_mib: self.memory_limit,
+            known_faults: || &KNOWN_FAULTS.faults,
+            progress,
+        };
+        if runtimes.is_empty() {
+            return Ok(vec![own]);
+        }
+        Ok(runtimes.into_iter().map(|runtime| own.with_runtime(runtime)).collect())
     }
+}
 
-    /// The same limits, on a profile's own library.
-    pub(crate) fn with_own_runtime(&self) -> Self {
-        Options { runtime: Vec::new(), ..self.clone() }
+/// The flags that select the same target and device again, to paste after a command.
+pub(crate) fn flags(profile: Profile, settings: &Settings) -> String {
+    let mut flags = format!("--profile {profile}");
+    match &settings.runtime {
+        RuntimeChoice::Own => {}
+        RuntimeChoice::Named(name) => flags += &format!(" --runtime {name}"),
+        RuntimeChoice::Library(path) => flags += &format!(" --runtime {}", quoted(path)),
     }
-
-    /// The same limits for each library that was given, under its name. `None` is the profile's own.
-    pub(crate) fn each_runtime(&self) -> Vec<(Option<&Path>, Options)> {
-        let given = self.runtime.iter().map(|path| (*path != *"own").then_some(path.as_path()));
-        let with =
-            |path: Option<&Path>| Options { runtime: path.into_iter().map(Into::into).collect(), ..self.clone() };
-        given.chain(self.runtime.is_empty().then_some(None)).map(|path| (path, with(path))).collect()
+    if let Some(device) = &settings.device {
+        flags += &format!(" --device {}", quoted(device.address().to_string().as_ref()));
     }
+    flags
+}
 
-    /// The flags that select the same library and device again, to paste after a command.
-    pub(crate) fn flags(&self, profile: Profile) -> String {
-        let runtime = self.runtime.first().map(|path| format!(" --runtime {}", quoted(path)));
-        let device = self.device.as_ref().map(|it| format!(" --device {}", quoted(it.to_string().as_ref())));
-        format!("--profile {profile}{}{}", runtime.unwrap_or_default(), device.unwrap_or_default())
+// The flags of the commands that read reports.
+#[derive(clap::Args)]
+pub(crate) struct Aids {
+    /// The app's model, an APK or AAR that holds it, or ARCHIVE!ENTRY
+    #[arg(long, value_name = "MODEL")]
+    model: Option<PathBuf>,
+    /// A folder of unstripped libraries, which are found by build id
+    #[arg(long, value_name = "DIR")]
+    symbols: Option<PathBuf>,
+    /// The mapping.txt of R8 or ProGuard
+    #[arg(long, value_name = "FILE")]
+    mapping: Option<PathBuf>,
+}
+
+impl Aids {
+    pub(crate) fn read(&self, reports: &[PathBuf]) -> Result<intake::Intake> {
+        let aids =
+            intake::Aids { model: self.model.clone(), symbols: self.symbols.clone(), mapping: self.mapping.clone() };
+        intake::Intake::read(reports, &aids, &Progress::new(progress)).or_bad_input()
     }
 }

@@ -4,9 +4,9 @@ use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
+use runner::text::{printable, shell_word};
+use runner::{Failure, Result};
 use serde_json::json;
-
-use crate::failure::{Failure, Result};
 
 /// What a command found, for people and for programs.
 pub(crate) struct Answer {
@@ -25,14 +25,17 @@ impl Answer {
             Some(failure) => return Err(failure),
         };
         progress(&format!("error: {failure}"));
-        (self.json["error"], self.status) = (failure.to_string().into(), failure.status());
+        (self.json["error"], self.status) = (failure.to_string().into(), status_of(&failure));
         Ok(self)
     }
 }
 
-/// Text from files and logs must not drive the terminal.
-pub(crate) fn printable(text: &str) -> String {
-    text.replace(|letter: char| letter.is_control() && !matches!(letter, '\n' | '\t'), "\u{fffd}")
+pub(crate) fn status_of(failure: &Failure) -> u8 {
+    match failure {
+        Failure::Input(_) => 2,
+        Failure::Environment(_) => 3,
+        Failure::Interrupted => 130,
+    }
 }
 
 pub(crate) fn progress(message: &str) {
@@ -43,7 +46,7 @@ pub(crate) fn progress(message: &str) {
 /// A path as one word of a command to paste.
 pub(crate) fn quoted(path: &Path) -> String {
     let dot = if path.to_string_lossy().starts_with('-') { "./" } else { "" };
-    shlex::try_quote(&format!("{dot}{}", path.display())).expect("a path holds no NUL").into_owned()
+    shell_word(&format!("{dot}{}", path.display()))
 }
 
 /// This program, as the user typed it.
@@ -54,7 +57,7 @@ pub(crate) fn program() -> String {
 pub(crate) fn finish(answer: Result<Answer>, as_json: bool) -> ExitCode {
     let mut answer = answer.unwrap_or_else(|failure| {
         progress(&format!("error: {failure}"));
-        Answer { text: String::new(), json: json!({ "error": failure.to_string() }), status: failure.status() }
+        Answer { text: String::new(), json: json!({ "error": failure.to_string() }), status: status_of(&failure) }
     });
     answer.json["version"] = 1.into();
     let text = if as_json { format!("{:#}\n", answer.json) } else { printable(&answer.text) };

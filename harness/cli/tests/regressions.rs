@@ -7,8 +7,8 @@ mod support;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Arguments, Trial};
-use scenario::{Blame, Case, Expect, Explore, KnownFault, known_faults};
-use support::{Scratch, checkout, json, read, regression, run};
+use scenario::{Blame, Case, Expect, Explore, KnownFault};
+use support::{Scratch, checkout, json, known_faults, read, regression, run};
 
 const NOARENA: &str = "host-noarena";
 const PROFILES: [&str; 4] = ["host-asan", "host-guard", "arm64-asan", "arm64-guard"];
@@ -33,7 +33,7 @@ fn cases(folder: &str) -> Vec<(String, PathBuf)> {
 }
 
 fn applies(case: &Case, profile: &str) -> bool {
-    case.applies_to(profile, if profile.starts_with("host") { std::env::consts::ARCH } else { "aarch64" })
+    profile.parse::<runner::Profile>().unwrap().applies_to(case)
 }
 
 /// The profile on which a case was found.
@@ -102,7 +102,7 @@ fn main() {
                     .push(trial(format!("{}::minimal::{name}", tier_of(profile)), move || is_minimal(&path, profile)));
             }
             trials.push(trial(format!("quick::accounted_for::{name}"), move || match blame {
-                Blame::Caller => assert_eq!(read(&regression(&format!("{name}.fixed"))).expect, Expect::Clean),
+                Some(Blame::Caller) => assert_eq!(read(&regression(&format!("{name}.fixed"))).expect, Expect::Clean),
                 _ => assert!(known_faults().iter().any(|fault| fault.cases.contains(&name))),
             }));
         }

@@ -28,7 +28,9 @@ fn running(criterion: &mut Criterion) {
         ("run resize-and-run", seed(include_bytes!("../../../corpora/seeds/resize-and-run.ron"))),
         ("run threaded-convolution", seed(include_bytes!("../../../corpora/seeds/threaded-convolution.ron"))),
     ] {
-        criterion.bench_function(name, |bench| bench.iter(|| execute(&library, &case, &[], &mut |_| {}).unwrap()));
+        criterion.bench_function(name, |bench| {
+            bench.iter(|| execute(&library, &case, Default::default(), &mut |_| {}).unwrap())
+        });
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use scenario::protocol::Event;
 use scenario::{
-    BufferFacts, Case, Claim, Contract, Facts, Handle, KnownFault, Model, Moment, Port, Reply, Size, Skip, Step,
+    BufferFacts, Case, Claim, Contract, Facts, FaultsToSkip, Handle, Model, Moment, Port, Reply, Size, Skip, Step,
     StepKind, Tensor, TensorFacts, Verdict, limits,
 };
 
@@ -17,17 +17,17 @@ use crate::oracle::{self, Sides, Violation};
 use crate::{Error, Library};
 
 /// Runs a valid case, and tells `report` of each step before and after, so that a crash still names its step.
-/// It stops at the first violation. A case that explores skips the `learnt` faults too.
+/// It stops at the first violation. Only a case that explores skips anything for `faults`.
 pub fn execute(
     library: &Library,
     case: &Case,
-    learnt: &[KnownFault],
+    faults: FaultsToSkip,
     report: &mut dyn FnMut(Event),
 ) -> Result<(), Error> {
     let mut executor = Executor {
         case,
         ports: case.ports(),
-        learnt,
+        faults,
         contract: Contract::new(case),
         binding: binding::open(library, case)?,
         memory: Memory::default(),
@@ -58,7 +58,7 @@ enum Stop {
 struct Executor<'a, 'r> {
     case: &'a Case,
     ports: Vec<Port>,
-    learnt: &'a [KnownFault],
+    faults: FaultsToSkip<'a>,
     contract: Contract,
     /// Before `memory`, so that interpreters are deleted before their models are unmapped.
     binding: Box<dyn Binding + 'a>,
@@ -89,8 +89,7 @@ impl Executor<'_, '_> {
             }
         }
         let checked = self.contract.broken().is_none() && !matches!(verdict, Verdict::Misuse(_));
-        // In Java every copy runs the model too.
-        let sides = (checked && !self.is_java()).then(|| self.sides(step)).flatten();
+        let sides = (checked && !self.copies_by_running()).then(|| self.sides(step)).flatten();
         let inputs = (checked && !facts.data_is_not_its_own && self.has_known_outputs(step))
             .then(|| oracle::values(&*self.binding, step.session()?, Items::Inputs))
             .flatten();
@@ -132,7 +131,7 @@ impl Executor<'_, '_> {
         }
         let on_runner = step.session().is_some_and(|on| self.contract.is_runner(on));
         let moment = Moment { case: self.case, ports: &self.ports, step, facts: &facts, verdict, on_runner };
-        scenario::skip(&moment, self.learnt).map_or(Ok((facts, verdict)), Err)
+        scenario::skip(&moment, self.faults).map_or(Ok((facts, verdict)), Err)
     }
 
     fn in_range(&self, on: Handle, tensor: Tensor) -> bool {
@@ -164,7 +163,9 @@ impl Executor<'_, '_> {
         facts.buffer = step.buffer().filter(|&buffer| self.memory.has_buffer(buffer)).map(|buffer| {
             let buffer = self.memory.buffer(buffer);
             let claimed = match step {
-                Step::CopyIn { .. } | Step::CopyOut { .. } if self.is_java() => buffer.claimed(Claim::Capacity, 0),
+                Step::CopyIn { .. } | Step::CopyOut { .. } if self.copies_by_running() => {
+                    buffer.claimed(Claim::Capacity, 0)
+                }
                 Step::CopyIn { claim, .. } | Step::CopyOut { claim, .. } => buffer.claimed(*claim, tensor_bytes),
                 _ => buffer.size().min(tensor_bytes),
             };
@@ -202,8 +203,8 @@ impl Executor<'_, '_> {
         Some(BufferFacts { address: 0, claimed, available })
     }
 
-    fn is_java(&self) -> bool {
-        self.case.binding == scenario::Binding::Java
+    fn copies_by_running(&self) -> bool {
+        self.case.binding.abilities().copies_by_running
     }
 
     fn act(&mut self, step: &Step, facts: &Facts) -> std::io::Result<Reply> {

@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use arbitrary::Arbitrary;
 use serde::{Deserialize, Serialize};
 
 use crate::handles::Scope;
-use crate::{Blame, Contents, Model, Port, Rule, Step, StepKind, is_default, limits};
+use crate::{Binding, Blame, Contents, Model, Port, Rule, Step, StepKind, is_default, limits};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,17 +27,6 @@ pub struct Case {
     /// The profiles or architectures on which the expectation holds; all of them when empty.
     #[serde(default, skip_serializing_if = "is_default")]
     pub only_on: Vec<String>,
-}
-
-/// How steps reach the library.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Arbitrary, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Binding {
-    C,
-    Tflitec,
-    #[arbitrary(skip)]
-    Java,
 }
 
 /// A user's file. A relative path starts at the case's folder.
@@ -81,7 +69,9 @@ pub enum Expect {
         /// Absent for a crash in the clean-up after the last step.
         #[serde(default, skip_serializing_if = "is_default")]
         at: Option<StepKind>,
-        blame: Blame,
+        /// Absent when nothing shows where the crash was.
+        #[serde(default, skip_serializing_if = "is_default")]
+        blame: Option<Blame>,
         #[serde(default, skip_serializing_if = "is_default")]
         rule: Option<Rule>,
     },
@@ -122,6 +112,17 @@ impl Case {
         }
     }
 
+    /// The plainest sequence of calls, at the model's own shapes and on its usual values.
+    pub fn plain_use(model: &Model) -> Case {
+        let steps = vec![
+            Step::MapModel { model: 0, offset: 0, length: Default::default() },
+            Step::CreateInterpreter { interpreter: 0, model: 0, threads: 1, xnnpack: false, cancellable: false },
+            Step::Allocate { on: 0 },
+            Step::Invoke { on: 0, with: Some(Vec::new()) },
+        ];
+        Case::new(Binding::C, model.clone(), steps)
+    }
+
     /// Whether a run's result may depend on the scheduler.
     pub fn has_race(&self) -> bool {
         self.steps.iter().any(|step| step.kind() == StepKind::Race)
@@ -133,11 +134,6 @@ impl Case {
             (Model::File(_), Some(explore)) => Port::of_shapes(&explore.shapes),
             (model, _) => model.ports(),
         }
-    }
-
-    pub fn applies_to(&self, profile: &str, arch: &str) -> bool {
-        (self.only_on.is_empty() || self.only_on.iter().any(|name| name == profile || name == arch))
-            && (self.binding != Binding::Java || profile.starts_with("host-"))
     }
 
     /// Every user's file that the case names.
@@ -153,7 +149,7 @@ impl Case {
     }
 
     /// Checks the limits, and that every handle is made before it is used. Changes nothing.
-    pub(crate) fn validate(&mut self) -> Result<(), InvalidCase> {
+    pub fn validate(&mut self) -> Result<(), InvalidCase> {
         if self.version != Case::VERSION {
             return Err(InvalidCase(format!("there is no version {} of the case format", self.version)));
         }

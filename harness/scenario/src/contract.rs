@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Binding, Case, Element, Handle, Model, Rule, Step, StepKind, Tensor, limits};
+use crate::{Abilities, Case, Element, Handle, Model, Rule, Step, StepKind, Tensor, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -89,7 +89,7 @@ struct Session {
 }
 
 pub struct Contract {
-    binding: Binding,
+    binding: Abilities,
     synthetic: bool,
     models: [Option<Mapped>; 256],
     sessions: [Option<Session>; 256],
@@ -110,7 +110,7 @@ fn succeeds_if(certain: bool) -> Verdict {
 impl Contract {
     pub fn new(case: &Case) -> Self {
         Contract {
-            binding: case.binding,
+            binding: case.binding.abilities(),
             synthetic: matches!(case.model, Model::Synthetic(_)),
             models: [None; 256],
             sessions: [None; 256],
@@ -203,7 +203,7 @@ impl Contract {
         if let Some(on) = self.session_of(step) {
             // A runner may be deleted after its interpreter, though not twice.
             let closed = match step {
-                Step::Delete { .. } if self.binding == Binding::Java => false,
+                Step::Delete { .. } if self.binding.may_close_twice => false,
                 Step::Delete { .. } => self.session(on).is_some_and(|session| session.deleted),
                 _ => !self.is_open(on),
             };
@@ -227,14 +227,14 @@ impl Contract {
 
     fn check_copy(&self, step: &Step, buffer: Handle, facts: &Facts) -> Result<(), Rule> {
         misuse_if(self.released[usize::from(buffer)] == Some(true), Rule::BufferReleased)?;
-        // Java allocates by itself, and checks the bounds of its buffers.
-        if self.binding == Binding::Java && step.view().is_none() {
+        if self.binding.checks_copies && step.view().is_none() {
             return Ok(());
         }
         let (Some(tensor), Some(buffer)) = (&facts.tensor, facts.buffer) else { return Ok(()) };
         match facts.now {
-            // tflitec writes through the tensor, not through the pointer that it kept.
-            Some((address, bytes)) if self.binding == Binding::Tflitec && step.kind() == StepKind::WriteView => {
+            Some((address, bytes))
+                if self.binding.writes_views_through_tensor && step.kind() == StepKind::WriteView =>
+            {
                 let copies = buffer.claimed == tensor.bytes && [0, tensor.bytes].contains(&bytes);
                 misuse_if(copies && address == 0, Rule::NotAllocated)?;
             }
@@ -266,11 +266,11 @@ impl Contract {
         let sound = self.synthetic && self.model_of(step).is_none_or(|model| !model.damaged);
         let interpreter = self.session_of(step).and_then(|on| self.interpreter(on));
         let as_built = sound && interpreter.is_some_and(|it| !it.resized);
-        let java = self.binding == Binding::Java;
+        let copies_by_running = self.binding.copies_by_running;
         match step {
             // Each of these runs the model, and an array or an output may change its size on the way.
-            Step::Invoke { .. } if java => succeeds_if(as_built),
-            Step::CopyIn { .. } | Step::CopyOut { .. } if java => match (&facts.tensor, facts.buffer) {
+            Step::Invoke { .. } if copies_by_running => succeeds_if(as_built),
+            Step::CopyIn { .. } | Step::CopyOut { .. } if copies_by_running => match (&facts.tensor, facts.buffer) {
                 (Some(tensor), Some(buffer)) if step.kind().copies_in() && buffer.claimed != tensor.bytes => {
                     Verdict::Refused
                 }
@@ -368,7 +368,7 @@ impl Contract {
             Step::Race { .. } => step.raced().for_each(|call| match call {
                 Step::Delete { .. } => self.done(call, facts),
                 Step::Resize { .. } | Step::Allocate { .. } => self.unsettle(call),
-                Step::CopyIn { .. } if self.binding == Binding::Java => self.unsettle(call),
+                Step::CopyIn { .. } if self.binding.copies_by_running => self.unsettle(call),
                 _ => {}
             }),
             _ => {}

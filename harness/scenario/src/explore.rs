@@ -1,16 +1,14 @@
 //! Which steps the fuzzer leaves out. Misuse crashes at once, and would hide everything behind it.
 
-use std::borrow::Cow;
-
 use serde::{Deserialize, Serialize};
 
-use crate::{Blame, KnownFault, Model, Moment, Rule, Step, Verdict, known_faults, limits};
+use crate::{Blame, KnownFault, Model, Moment, Rule, Step, Verdict, limits};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Skip {
     Misuse(Rule),
-    KnownFault(Cow<'static, str>),
+    KnownFault(String),
     /// More memory or time than the fuzzer spends on one step.
     Oversized,
     /// The model would run on whatever its inputs happen to hold, and a fault would not come again.
@@ -19,8 +17,17 @@ pub enum Skip {
     NoHandle,
 }
 
-/// Why a case that explores leaves this step out, if it does. `learnt` are a campaign's own faults.
-pub fn skip(moment: &Moment, learnt: &[KnownFault]) -> Option<Skip> {
+/// The faults that a case which explores steps around.
+#[derive(Clone, Copy, Default)]
+pub struct FaultsToSkip<'a> {
+    /// Those of a list of known faults. A case may allow some of them.
+    pub listed: &'a [KnownFault],
+    /// Those that a campaign has found so far.
+    pub learnt: &'a [KnownFault],
+}
+
+/// Why a case that explores leaves this step out, if it does.
+pub fn skip(moment: &Moment, faults: FaultsToSkip) -> Option<Skip> {
     let Moment { case, step, facts, verdict, .. } = *moment;
     let explore = case.explore.as_ref()?;
     if let Verdict::Misuse(rule) = verdict
@@ -39,10 +46,9 @@ pub fn skip(moment: &Moment, learnt: &[KnownFault]) -> Option<Skip> {
         return Some(Skip::Unwritten);
     }
     let is_allowed = |fault: &KnownFault| explore.allow.iter().any(|id| id == "all" || *id == fault.id);
-    let own = known_faults().iter().find(|fault| fault.is_near(moment) && !is_allowed(fault));
-    own.map(|fault| Cow::Borrowed(fault.id.as_str()))
-        .or_else(|| Some(learnt.iter().find(|fault| fault.is_near(moment))?.id.clone().into()))
-        .map(Skip::KnownFault)
+    let listed = faults.listed.iter().find(|fault| fault.is_near(moment) && !is_allowed(fault));
+    let near = listed.or_else(|| faults.learnt.iter().find(|fault| fault.is_near(moment)))?;
+    Some(Skip::KnownFault(near.id.clone()))
 }
 
 /// An empty dimension does not shorten the loops around it.

@@ -1,7 +1,5 @@
 //! Lists of the faults that the fuzzer steps around.
 
-use std::sync::LazyLock;
-
 use serde::{Deserialize, Serialize};
 
 use crate::trigger::{Condition, Moment};
@@ -26,14 +24,6 @@ pub struct KnownFault {
     pub place: Option<String>,
     /// The fault is near when all the conditions of one of these lists hold.
     pub when: Vec<Vec<Condition>>,
-}
-
-/// The project's own list.
-pub fn known_faults() -> &'static [KnownFault] {
-    static LIST: LazyLock<KnownFaults> = LazyLock::new(|| {
-        KnownFaults::from_bytes(include_bytes!("../../../fuzz/known-faults.ron")).expect("the tests read this file")
-    });
-    &LIST.faults
 }
 
 impl Default for KnownFaults {

@@ -1,5 +1,6 @@
 //! Cases and everything that can be decided about them without running TFLite.
 
+mod binding;
 mod case;
 mod contract;
 mod correct;
@@ -20,13 +21,14 @@ mod simplify;
 mod step;
 mod trigger;
 
-pub use case::{Binding, Case, Expect, Explore, FileRef, InvalidCase};
+pub use binding::{Abilities, Binding, Interface};
+pub use case::{Case, Expect, Explore, FileRef, InvalidCase};
 pub use contract::{BufferFacts, Contract, Facts, Reply, TensorFacts, Verdict};
 pub use correct::corrections;
-pub use explore::{Skip, skip};
+pub use explore::{FaultsToSkip, Skip, skip};
 pub use format::FormatError;
 pub use generate::Subject;
-pub use known::{KnownFault, KnownFaults, known_faults};
+pub use known::{KnownFault, KnownFaults};
 pub use model::{Aspect, Edit, Element, Form, Graph, Model, OperatorModel, Port, Synthetic, TensorValues, forms};
 pub use mutate::{Source, mutate, mutate_mapping, mutate_variants};
 pub use odds::Odds;

@@ -40,7 +40,7 @@ pub fn mutate(parent: Option<Case>, seed: u32, source: Source) -> Case {
     let mut rng = SmallRng::seed_from_u64(seed.into());
     let entropy = entropy(&mut rng);
     let u = &mut Unstructured::new(&entropy);
-    let fits = |parent: &Case| source.has(&parent.model) && parent.binding != Binding::Java;
+    let fits = |parent: &Case| source.has(&parent.model) && parent.binding.abilities().is_fuzzed;
     let mut draft = match parent.filter(|parent| fits(parent) && !rng.next_u32().is_multiple_of(16)) {
         Some(parent) => {
             let subject = if let Source::Users(it) = source { it.clone() } else { Subject::synthesised(parent.model) };

@@ -29,7 +29,8 @@ pub struct Request {
     /// Its paths are absolute and their hashes checked.
     pub case: Case,
     pub memory_limit: u64,
-    /// What a case that explores skips, beside the project's own list.
+    /// This and `learnt` are the two lists of `FaultsToSkip`.
+    pub listed: Vec<KnownFault>,
     pub learnt: Vec<KnownFault>,
 }
 

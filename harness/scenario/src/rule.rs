@@ -63,10 +63,19 @@ impl Rule {
 
     /// Whose fault it is when breaking this rule crashes.
     pub fn blame(self, binding: Binding) -> Blame {
-        match (binding, self) {
-            // Mapping a file is `unsafe` in Rust, and leaving it alone is the promise that the caller makes.
-            (Binding::C | Binding::Java, _) | (Binding::Tflitec, Rule::ModelTruncated) => Blame::Caller,
-            (Binding::Tflitec, _) => Blame::Binding,
+        // Mapping a file is `unsafe` even in Rust, and leaving it alone is the promise that the caller makes.
+        if binding.abilities().promises_safety && self != Rule::ModelTruncated { Blame::Binding } else { Blame::Caller }
+    }
+}
+
+impl Blame {
+    /// Why the blame lies there.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Blame::Caller => "the calls break a rule of the API",
+            Blame::Binding => "its safe API let this happen",
+            Blame::Runtime => "the calls keep the contract",
+            Blame::Model => "the fault needs it short or misaligned, or it crashes in the plainest use too",
         }
     }
 }

@@ -4,16 +4,17 @@ use std::cmp::Ordering;
 
 use crate::handles::{self, Role};
 use crate::{
-    Backing, Binding, Case, Claim, Contents, Element, Graph, Handle, Length, Model, OperatorModel, Port, Size, Step,
-    Synthetic, Tensor,
+    Backing, Case, Claim, Contents, Element, Graph, Handle, Length, Model, OperatorModel, Port, Size, Step, Synthetic,
+    Tensor,
 };
 
 pub(crate) fn candidates(case: &Case) -> Vec<Case> {
     let mut found = merged_handles(case);
     // A fault of the runtime is best shown in C. The blame keeps a binding's own fault with its binding.
-    if case.binding == Binding::Tflitec {
-        found.push(case.clone());
-        found.last_mut().into_iter().for_each(|plain| plain.binding = Binding::C);
+    if let Some(simpler) = case.binding.abilities().simpler {
+        let mut case = case.clone();
+        case.binding = simpler;
+        found.push(case);
     }
     found.extend(models(&case.model).into_iter().map(|model| {
         let mut case = case.clone();

@@ -7,6 +7,7 @@ mod mapping;
 mod memcpy;
 mod messages;
 pub mod model;
+mod names;
 mod native;
 mod patterns;
 mod report;
@@ -14,5 +15,7 @@ mod scan;
 
 pub use diagnose::{diagnose, phase_of};
 pub use mapping::Mapping;
-pub use report::{CopyFault, Frame, Hypothesis, Kind, Language, Named, Report, RuledOut, Side};
+pub use names::{Access, Architecture, HypothesisId, Phase, Side, Signal};
+pub use native::sanitizer::{ModuleOffset, SanitizerReport, read_sanitizer, sanitizer_ran_out_of_memory};
+pub use report::{CopyFault, Frame, Hypothesis, Kind, Language, Named, Report, RuledOut};
 pub use scan::{Error, scan};

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::HypothesisId::{self, *};
 use crate::Language::{self, C, Dart, Java, Javascript, Python, Swift};
 use crate::patterns::{Found, Pattern, Table, regex};
 use crate::report::{Detail, clipped};
@@ -44,7 +45,7 @@ const PATTERNS: &[Pattern<Line>] = &[
     ),
     (
         r"C?annot convert between a TensorFlowLite tensor with type .*|D?ataType error: cannot resolve DataType of.*|D?ataType \([0-9]+\) of input data does not match.*",
-        |found| detailed(found, Java, Detail::Names("element_type")),
+        |found| detailed(found, Java, Detail::Names(ElementType)),
     ),
     (r"[0-9]+-th (?<way>input) should have (?<tensor>[0-9]+) bytes, but found (?<buffer>[0-9]+) b", |found| {
         bytes(found, Java)
@@ -77,7 +78,7 @@ const PATTERNS: &[Pattern<Line>] = &[
         r"C?annot set tensor: Got (?:value|tensor) of type (?<buffer>[A-Z0-9]+) but expected type (?<tensor>[A-Z0-9]+)(?: for input [0-9]+(?:, name: (?<name>[^ ]+))?)?",
         |found| types(found, Python),
     ),
-    (r"C?annot set tensor: Tensor is unallocated", |found| detailed(found, Python, Detail::Names("not_allocated"))),
+    (r"C?annot set tensor: Tensor is unallocated", |found| detailed(found, Python, Detail::Names(NotAllocated))),
     (r"C?annot set tensor:.*", |found| detailed(found, Python, Detail::CutOff)),
     (r"P?rovided data count (?<buffer>[0-9]+) must match the required count (?<tensor>[0-9]+)", |found| {
         bytes(found, Swift)
@@ -106,14 +107,12 @@ const PATTERNS: &[Pattern<Line>] = &[
     }),
     (
         r"not (?:encode )?a valid (?:TensorFlow ?Lite )?(?:model|[Ff]latbuffer).*|odel provided (?:has model identifier|must have at least).*",
-        |found| model_error(found, "model_invalid"),
+        |found| model_error(found, ModelInvalid),
     ),
-    (r"can not be opened as a file descriptor; it is probably compressed", |found| {
-        model_error(found, "model_compressed")
-    }),
+    (r"can not be opened as a file descriptor; it is probably compressed", |found| model_error(found, ModelCompressed)),
     (
         r"D?idn(?:'|’)t find (?:op for builtin opcode|custom op for name).*|E?ncountered unresolved custom op.*|(?:S?elect|R?egular) TensorFlow op(?:\(s\), included in the given model|s are not supported).*|N?ode number [0-9]+ \(Flex[A-Za-z0-9]+\) failed to prepare|O?p builtin_code out of range.*",
-        |found| model_error(found, "missing_op"),
+        |found| model_error(found, MissingOp),
     ),
     (
         r"(?:(?:[a-z0-9_/]+\.cc:[0-9]+ .*?|[a-z_]+ != [a-z_]+ )(?:\((?:(?<one>[0-9]+) != (?<other>[0-9]+)|[A-Z0-9]+ != [A-Z0-9]+)\)|was not true\.)|N?ode (?:number )?[0-9]+ (?:\([^)]*\) )?failed to prepare).*",
@@ -210,6 +209,6 @@ fn not_loaded(found: &Found, language: Language) -> Option<Line> {
     message(Report { kind: Kind::ModelError, detail: Detail::NotLoaded, is_input: None, ..mismatch(found, language) })
 }
 
-fn model_error(found: &Found, cause: &'static str) -> Option<Line> {
+fn model_error(found: &Found, cause: HypothesisId) -> Option<Line> {
     message(Report { kind: Kind::ModelError, detail: Detail::Names(cause), ..mismatch(found, C) })
 }

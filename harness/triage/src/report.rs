@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+
+use crate::{Architecture, HypothesisId, Phase, Side, Signal};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -12,6 +14,8 @@ pub enum Kind {
     SizeMismatch,
     BatchMismatch,
     ModelError,
+    /// An error of the runtime, a delegate or a binding that is about neither sizes nor the model's file.
+    RuntimeError,
     #[default]
     Unrecognised,
 }
@@ -58,15 +62,8 @@ pub struct Named {
     pub tensor: crate::model::Tensor,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Side {
-    Source,
-    Destination,
-}
-
 /// The memcpy that faulted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CopyFault {
     pub length: u64,
     pub side: Side,
@@ -80,7 +77,7 @@ pub struct CopyFault {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Hypothesis {
-    pub id: &'static str,
+    pub id: HypothesisId,
     pub summary: &'static str,
     pub evidence_for: Vec<String>,
     pub evidence_against: Vec<String>,
@@ -91,7 +88,7 @@ pub struct Hypothesis {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct RuledOut {
-    pub id: &'static str,
+    pub id: HypothesisId,
     pub because: &'static str,
 }
 
@@ -112,7 +109,7 @@ pub(crate) enum Detail {
     /// A kernel refused its shapes.
     Prepare,
     /// The message names its own cause, which is this hypothesis.
-    Names(&'static str),
+    Names(HypothesisId),
     BufferOverflow,
     /// A call failed, and the message does not say why.
     Precondition,
@@ -132,10 +129,9 @@ pub struct Report {
     pub message: Option<String>,
     /// The class of a Java exception, without its package.
     pub exception: Option<String>,
-    /// `aarch64`, `x86_64`, `arm` or `x86`.
-    pub architecture: Option<&'static str>,
+    pub architecture: Option<Architecture>,
 
-    pub signal: Option<String>,
+    pub signal: Option<Signal>,
     pub code: Option<String>,
     /// As printed, with its tag.
     pub fault_address: Option<String>,
@@ -145,8 +141,8 @@ pub struct Report {
     pub copy: Option<CopyFault>,
     /// What the memory map says of the fault address: the name of its mapping, or that it has none.
     pub mapping: Option<String>,
-    /// What the interpreter was doing: `load`, `allocate`, `copy`, `invoke` or `close`.
-    pub phase: Option<&'static str>,
+    /// What the interpreter was doing.
+    pub phase: Option<Phase>,
 
     pub tensor_name: Option<String>,
     /// Whether the tensor is an input, when the message or the frames tell.
@@ -238,7 +234,9 @@ impl Report {
         };
         let frames: Vec<String> = self.frames.iter().take(5).map(name).collect();
         match self.kind {
-            Kind::NativeCrash => format!("{} {}", self.signal.as_deref().unwrap_or("crash"), frames.join(" < ")),
+            Kind::NativeCrash => {
+                format!("{} {}", self.signal.map_or("crash".into(), |it| it.to_string()), frames.join(" < "))
+            }
             Kind::Sanitizer => format!("{} {}", self.message.as_deref().unwrap_or("crash"), frames.join(" < ")),
             _ => self.message.clone().unwrap_or("unrecognised".into()),
         }

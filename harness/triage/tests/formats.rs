@@ -16,8 +16,8 @@ fn only(text: &str) -> Report {
     reports.remove(0)
 }
 
-fn best(report: &Report) -> &str {
-    report.hypotheses.first().map_or("none", |hypothesis| hypothesis.id)
+fn best(report: &Report) -> String {
+    report.hypotheses.first().map_or("none".into(), |hypothesis| hypothesis.id.to_string())
 }
 
 fn facts(report: &Report) -> Value {
@@ -186,7 +186,7 @@ fn a_wrapped_message_is_joined_and_a_cut_one_keeps_what_it_has() {
         json!([[1, 8], false, "IllegalArgumentException"])
     );
     let report = only("Cannot copy to a TensorFlowLite tensor (x) with 1200 bytes from a Ja");
-    assert_eq!((report.tensor_bytes, best(&report)), (Some(1200), "none"));
+    assert_eq!((report.tensor_bytes, best(&report)), (Some(1200), "none".into()));
 }
 
 #[test]

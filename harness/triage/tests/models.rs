@@ -6,7 +6,7 @@ use flatbuffers::{FlatBufferBuilder, UnionWIPOffset, WIPOffset, field_index_to_f
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use triage::model::Model;
-use triage::{Error, Mapping, Report};
+use triage::{Error, HypothesisId, Mapping, Report};
 
 type Link = WIPOffset<UnionWIPOffset>;
 /// A name, a type's code, and a shape with -1 for what is dynamic.
@@ -121,9 +121,9 @@ fn the_model_decides_between_two_causes_of_one_message() {
     let ids = |report: &Report| (report.hypotheses[0].id, report.ruled_out.iter().map(|it| it.id).collect::<Vec<_>>());
     let message = copying(4_915_200, 1_228_800);
     let (best, ruled_out) = ids(&diagnosed(&message, &[("x", FLOAT, &[1, 640, 640, 3])], &[]));
-    assert!(best == "element_type" && ruled_out.contains(&"batch"), "{best} {ruled_out:?}");
+    assert!(best == HypothesisId::ElementType && ruled_out.contains(&HypothesisId::Batch), "{best} {ruled_out:?}");
     let (best, ruled_out) = ids(&diagnosed(&message, &[("x", UINT8, &[4, 640, 640, 3])], &[]));
-    assert!(best == "batch" && ruled_out.contains(&"element_type"), "{best} {ruled_out:?}");
+    assert!(best == HypothesisId::Batch && ruled_out.contains(&HypothesisId::ElementType), "{best} {ruled_out:?}");
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn the_model_names_the_tensor_and_the_difference() {
     ];
     for (tensor, buffer, inputs, best) in cases {
         let report = diagnosed(&copying(tensor, buffer), inputs, &[]);
-        assert_eq!((report.hypotheses[0].id, &*report.tensors[0].tensor.name), (best, "x"));
+        assert_eq!((&*report.hypotheses[0].id.to_string(), &*report.tensors[0].tensor.name), (best, "x"));
     }
     let other = diagnosed(&copying(40, 160), &[("x", FLOAT, &[7])], &[]);
     assert!(other.tensors.is_empty() && other.collect_next[0].contains("no input or output"));
@@ -147,8 +147,8 @@ fn the_model_names_the_tensor_and_the_difference() {
 fn the_model_tells_which_way_a_copy_went() {
     let crash = include_str!("../../../corpora/reports/android-memcpy.txt");
     let (image, scores): (Port, Port) = (("image", UINT8, &[1, 224, 224, 3]), ("scores", FLOAT, &[1, 10]));
-    assert_eq!(diagnosed(crash, &[image], &[scores]).hypotheses[0].id, "buffer_released");
-    assert_eq!(diagnosed(crash, &[scores], &[image]).hypotheses[0].id, "closed_during_use");
+    assert_eq!(diagnosed(crash, &[image], &[scores]).hypotheses[0].id, HypothesisId::BufferReleased);
+    assert_eq!(diagnosed(crash, &[scores], &[image]).hypotheses[0].id, HypothesisId::ClosedDuringUse);
 }
 
 #[test]

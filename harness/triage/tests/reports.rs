@@ -22,8 +22,8 @@ fn sample(name: &str) -> String {
     std::fs::read_to_string(format!("{}/../../corpora/reports/{name}.txt", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
-fn best(report: &Report) -> &str {
-    report.hypotheses.first().map_or("none", |hypothesis| hypothesis.id)
+fn best(report: &Report) -> String {
+    report.hypotheses.first().map_or("none".into(), |hypothesis| hypothesis.id.to_string())
 }
 
 fn facts(report: &Report) -> Value {
@@ -57,7 +57,10 @@ fn each_format_is_read_alone_and_among_the_others() {
 fn a_copy_that_faults_on_its_first_byte_rules_out_a_small_buffer() {
     let report = only(sample("android-memcpy"));
     assert_eq!(json!(report.copy), json!({ "length": 224 * 224 * 3, "side": "source", "offset": 0 }));
-    assert_eq!((report.hypotheses[1].id, report.ruled_out[0].id), ("closed_during_use", "buffer_too_small"));
+    assert_eq!(
+        json!([report.hypotheses[1].id, report.ruled_out[0].id]),
+        json!(["closed_during_use", "buffer_too_small"])
+    );
     assert!(report.hypotheses[1].fix.contains("close()"));
     // Registers that disagree prove nothing.
     assert_eq!(only(sample("android-memcpy").replace("0000000000024c00", "0000000000011111")).copy, None);
@@ -163,7 +166,7 @@ fn each_bindings_message_is_read() {
         ("Encountered unresolved custom op: Warp.\nNode number 0 (Warp) failed to prepare.", "model_error", "missing_op"),
     ] {
         let report = only(message);
-        assert_eq!((json!(report.kind), best(&report)), (json!(kind), expected), "{message}");
+        assert_eq!((json!(report.kind), best(&report)), (json!(kind), expected.to_owned()), "{message}");
     }
 }
 

@@ -1,6 +1,5 @@
 //! `tflite-repro completions`
 
-use clap::CommandFactory;
 use serde_json::json;
 
 use crate::output::Answer;
@@ -13,9 +12,9 @@ pub(crate) struct Args {
     shell: clap_complete::Shell,
 }
 
-pub(crate) fn run(args: Args) -> Answer {
+pub(crate) fn run(args: Args, mut command: clap::Command) -> Answer {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut crate::Cli::command(), "tflite-repro", &mut script);
+    clap_complete::generate(args.shell, &mut command, "tflite-repro", &mut script);
     // For bash, clap_complete spells a hyphen of the program's name in two ways, and then finds no subcommand's flags.
     let text = String::from_utf8_lossy(&script).replace("tflite__subcmd__repro", "tflite__repro");
     Answer { json: json!({ "script": text }), text, status: 0 }

@@ -2,19 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::anyhow;
-use scenario::{Binding, Case, Step};
+use bundle::{Doubt, Export, Exported};
+use runner::minimise::FLAKY_RUNS;
+use runner::{Profile, Result};
 use serde_json::json;
 
-use crate::bundle::{self, Contents};
-use crate::draft::Draft;
-use crate::failure::{Failure, Result};
-use crate::files::Reader;
-use crate::options::Options;
-use crate::output::{Answer, program, progress, quoted};
-use crate::profile::Profile;
-use crate::reduce::{self, FLAKY_RUNS, Reducer, STEADY_RUNS};
-use crate::runner::Runner;
+use crate::options::{Options, flags, profile_name};
+use crate::output::{Answer, program, quoted};
 
 /// Write a failing case as a standalone program, with all that a bug report needs, and verify it
 #[derive(clap::Args)]
@@ -28,7 +22,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// Where to run
-    #[arg(long, value_enum, default_value = "host-asan")]
+    #[arg(long, value_parser = profile_name(), default_value = "host-asan")]
     profile: Profile,
     /// Put your own model and data files in the bundle
     #[arg(long)]
@@ -38,53 +32,18 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<Answer> {
-    let mut reader = Reader::default();
-    let original = reader.read(&args.case).map_err(Failure::Input)?;
-    if original.binding == Binding::Tflitec && original.steps.iter().any(|it| matches!(it, Step::TruncateModel { .. }))
-    {
-        return Err(Failure::Input(anyhow!(
-            "safe Rust cannot map a file that is then truncated; set the binding to c"
-        )));
-    }
-    let beside = args.case.with_extension("fixed.ron");
-    let given = beside.is_file().then(|| reader.read(&beside)).transpose().map_err(Failure::Input)?;
-    let given =
-        given.filter(|twin| (twin.binding, &twin.model) == (original.binding, &original.model)).map(|mut twin| {
-            twin.about = "The twin is the one that was written beside the case.".into();
-            twin
-        });
-    bundle::check_profile(args.profile)?;
-    let draft = Draft::open(&args.out).map_err(Failure::Input)?;
-    let mut runner = Runner::new(args.profile, &args.options)?;
-
-    let mut reducer = Reducer { runner: &mut runner, counts: &|_| true };
-    let mut found: Option<(Case, _)> = None;
-    if let Some(first) = reducer.sample(&original, 1, None)? {
-        let case = reduce::as_executed(&original, &first.run);
-        found = reducer.sample(&case, STEADY_RUNS, Some(&first.identity))?.map(|sample| (case, sample));
-    }
-    let Some((mut case, sample)) = found else {
-        let (name, flags) = (quoted(&args.case), args.options.flags(args.profile));
+    let settings = args.options.settings()?;
+    let request = Export { case: &args.case, out: &args.out, profile: args.profile, with_files: args.include_model };
+    let Some(Exported { written, odds }) = bundle::export(&request, &settings)? else {
         let text = format!(
-            "The case did not fail in {FLAKY_RUNS} runs on {}, so nothing was written.\nNext: {} run {name} {flags}\n",
-            runner.profile,
-            program()
+            "The case did not fail in {FLAKY_RUNS} runs on {}, so nothing was written.\nNext: {} run {} {}\n",
+            settings.profile_for(args.profile)?,
+            program(),
+            quoted(&args.case),
+            flags(args.profile, &settings)
         );
         return Ok(Answer { text, json: json!({ "outcome": "not_reproduced", "bundle": null }), status: 1 });
     };
-    case.expect = sample.run.as_expectation();
-    let twin = reduce::twin(&mut runner, &case, &sample.run, given)?;
-    progress("building and running the standalone program");
-    let contents = Contents {
-        repro: (&case, &sample.run),
-        odds: sample.odds,
-        twin: twin.as_ref().map(|(case, run)| (case, run)),
-        resemblance: None,
-        with_files: args.include_model,
-    };
-    let written = bundle::write(draft.path(), &runner, &contents)?;
-    draft.publish().map_err(Failure::Environment)?;
-
     let (issue, zip) = (args.out.join("ISSUE.md"), args.out.join(bundle::ZIP));
     let twin = if written.twin_verified { "its corrected twin passes" } else { "it has no corrected twin that passes" };
     let newest = written.newest.as_ref().map(|it| format!("{}\n", it.text)).unwrap_or_default();
@@ -98,7 +57,8 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     let mut json = json!(written);
     json["outcome"] = "reproduced".into();
     (json["bundle"], json["zip"]) = (args.out.display().to_string().into(), zip.display().to_string().into());
-    (json["hits"], json["runs"]) = (sample.odds.hits.into(), sample.odds.runs.into());
-    let status = if written.could_not_run { 3 } else { (!written.verified).into() };
+    (json["hits"], json["runs"]) = (odds.hits.into(), odds.runs.into());
+    let could_not_run = written.not_verified_because.as_ref().is_some_and(Doubt::is_the_machines);
+    let status = if could_not_run { 3 } else { (!written.verified).into() };
     Ok(Answer { text, json, status })
 }

@@ -1,24 +1,15 @@
 //! `tflite-repro fuzz`
 
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
-use scenario::{FileRef, Model, known_faults};
+use campaign::{OperatorModels, Summary};
+use runner::{Profile, Result, Runner};
 use serde_json::json;
-use tempfile::TempDir;
 
-use crate::campaign::state::Folder;
-use crate::campaign::{Campaign, Settings, pages};
-use crate::failure::{Failure, Result};
-use crate::files;
-use crate::models::{self, Opened};
-use crate::options::Options;
-use crate::outcome::Outcome;
-use crate::output::{Answer, program, progress, quoted};
-use crate::profile::Profile;
-use crate::runner::Runner;
+use crate::options::{Options, flags, profile_name};
+use crate::output::{Answer, program, quoted};
 
 /// Fuzz on every core, go on past crashes, and minimise and blame each finding
 #[derive(clap::Args)]
@@ -28,13 +19,14 @@ pub(crate) struct Args {
     /// Fuzz your own models, and not the synthesised ones: a file, a folder, an APK or an AAR; may be given several times
     #[arg(long, value_name = "MODEL")]
     model: Vec<PathBuf>,
+    /// How long to fuzz for
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
     time: u32,
     /// A new or empty folder, or that of a campaign to resume
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// host-asan, host-noarena or arm64-asan
-    #[arg(long, value_enum, default_value = "host-asan", hide_possible_values = true)]
+    #[arg(long, value_parser = profile_name(), default_value = "host-asan", hide_possible_values = true)]
     profile: Profile,
     /// Workers [default: one for each core of the machine that they run on]
     #[arg(long, short, value_parser = clap::value_parser!(u16).range(1..))]
@@ -61,90 +53,24 @@ pub(crate) struct Args {
     options: Options,
 }
 
-/// Why a model cannot be fuzzed, if it cannot.
-fn objection(opened: &Opened, file: &FileRef, runner: &mut Runner) -> Result<Option<String>> {
-    if let Some(problem) = opened.model.problems.iter().find(|it| !["compressed", "misaligned"].contains(&it.id)) {
-        return Ok(Some(problem.message.clone()));
-    }
-    let run = runner.run(&crate::runner::plain_use(&Model::File(file.clone())))?;
-    let said = run.log.lines().find(|line| line.starts_with("ERROR")).unwrap_or_default();
-    let advice = if run.outcome == Outcome::Timeout { "A larger --timeout may help." } else { said };
-    Ok((run.outcome != Outcome::Clean)
-        .then(|| format!("At its own shapes, on zeros, the outcome is: {}. {advice}", run.outcome)))
-}
-
-/// A folder of links to the models that can run.
-fn gather(given: &[PathBuf], folder: &Folder, runner: &mut Runner, left_out: &mut Vec<String>) -> Result<TempDir> {
-    let is_model = |path: &Path| Ok(triage::model::is_model_name(&path.to_string_lossy()));
-    let links = TempDir::with_prefix("tflite-repro-").context("cannot make a folder").map_err(Failure::Environment)?;
-    let mut count = 0;
-    for path in files::find(given, ".tflite file", is_model).map_err(Failure::Input)? {
-        for opened in models::open(&path).map_err(Failure::Input)? {
-            let locate = || {
-                let (sha256, mut path) = (files::sha256(&opened.path)?, opened.path.canonicalize()?);
-                // A finding's case needs a model that is still there afterwards.
-                if opened.archive.is_some() {
-                    path = folder.join(&format!("model-{sha256:.8}.tflite"));
-                    std::fs::copy(&opened.path, &path)?;
-                }
-                anyhow::ensure!(path.to_str().is_some(), "the full path of {} is not UTF-8", opened.name);
-                Ok(FileRef { path, sha256 })
-            };
-            let file = locate().map_err(Failure::Input)?;
-            if let Some(why) = objection(&opened, &file, runner)? {
-                left_out.push(format!("{} cannot be fuzzed. {why}", opened.name));
-                continue;
-            }
-            count += 1;
-            let link = std::os::unix::fs::symlink(&file.path, links.path().join(format!("{count}.tflite")));
-            link.context("cannot link a model").map_err(Failure::Environment)?;
-        }
-    }
-    if count == 0 {
-        return Err(Failure::Input(anyhow!("{}", left_out.join("\n"))));
-    }
-    left_out.iter().for_each(|line| progress(line));
-    Ok(links)
-}
-
 pub(crate) fn run(args: Args) -> Result<Answer> {
-    if let Some(id) = args.allow_known.iter().find(|id| *id != "all" && known_faults().iter().all(|it| it.id != **id)) {
-        return Err(Failure::Input(anyhow!("no known fault is called {id:?}; fuzz/known-faults.ron lists them")));
-    }
-    let mut runner = Runner::new(args.profile, &args.options)?;
-    runner.fuzzer()?;
-    let inputs = files::find_cases(&args.corpus).map_err(Failure::Input)?;
-    let (folder, mut state) = Folder::open(&args.out, &runner.profile.to_string()).map_err(Failure::Input)?;
-    let mut reader = files::Reader::default();
-    for path in inputs {
-        match reader.read(&path) {
-            Ok(case) => folder.add_input(case).context("cannot write the corpus").map_err(Failure::Environment)?,
-            // A corpus outlives the models that it was made on.
-            Err(error) => progress(&format!("leaving out an input: {error:#}")),
-        }
-    }
-    let mut left_out = Vec::new();
-    let links =
-        (!args.model.is_empty()).then(|| gather(&args.model, &folder, &mut runner, &mut left_out)).transpose()?;
-    let cores = runner.device().map(|device| device.hardware.cores);
-    let cores = cores.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-    let settings = Settings {
+    let mut runner = Runner::new(args.profile, &args.options.settings()?)?;
+    let settings = campaign::Settings {
+        out: args.out.clone(),
         time: Duration::from_secs(args.time.into()),
-        jobs: args.jobs.map_or(cores, usize::from),
+        jobs: args.jobs.map(usize::from),
         seed: args.seed,
-        allow_known: args.allow_known.join(","),
-        models: links.as_ref().map(|links| links.path().into()),
+        allow_known: args.allow_known,
+        models: args.model,
         operators: match (args.no_operators, args.variants) {
-            (true, _) => "0",
-            (_, true) => "variants",
-            _ => "1",
+            (true, _) => OperatorModels::LeftOut,
+            (false, true) => OperatorModels::Varied,
+            (false, false) => OperatorModels::AsListed,
         },
+        corpus: args.corpus,
         stop_at_first: args.stop_at_first,
     };
-    let result =
-        Campaign { folder: &folder, state: &mut state, runner: &mut runner, settings: &settings, remote: None }.run();
-    let error = result.as_ref().err().filter(|it| !matches!(it, Failure::Interrupted)).map(Failure::to_string);
-    let operators = pages::write(&folder, &state, error).map_err(Failure::Environment)?;
+    let Summary { mut state, operators, left_out, failure } = campaign::fuzz(&mut runner, &settings)?;
 
     let (total, new) = (state.total, state.findings.iter().filter(|it| !it.known).count());
     let mut text = format!(
@@ -170,12 +96,12 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     }
     let _ = writeln!(text, "The report is {}", args.out.join("report.html").display());
     if let Some(first) = state.findings.iter().find(|it| !it.known) {
-        let (case, flags) = (quoted(&args.out.join(&first.case)), args.options.flags(runner.profile));
+        let (case, flags) = (quoted(&args.out.join(&first.case)), flags(runner.profile(), runner.settings()));
         let _ = writeln!(text, "Next: {} export {case} {flags} --out bundle", program());
     }
     state.findings.iter_mut().for_each(|it| it.case = args.out.join(&it.case).display().to_string());
     let mut json = json!(state);
     (json["operators"], json["left_out"]) = (json!(operators), json!(left_out));
     let answer = Answer { text, json, status: (new > 0).into() };
-    answer.unless(result.err())
+    answer.unless(failure)
 }

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
+use intake::models::{self, Opened};
+use runner::text::row;
+use runner::{Classify, Result};
 use serde_json::json;
 use triage::model::Tensor;
 
 use crate::explain::tensor;
-use crate::failure::{Failure, Result};
-use crate::models::{self, Opened};
 use crate::output::Answer;
-use crate::show::row;
 
 /// List a model's tensors, signatures and operators, and say what is wrong with its file
 #[derive(clap::Args)]
@@ -49,7 +49,7 @@ fn describe(Opened { name, archive, model, .. }: &Opened, verbose: bool) -> Stri
 }
 
 pub(crate) fn run(args: Args) -> Result<Answer> {
-    let models = models::open(&args.model).map_err(Failure::Input)?;
+    let models = models::open(&args.model).or_bad_input()?;
     let text = models.iter().map(|opened| describe(opened, args.verbose)).collect::<Vec<_>>().join("\n");
     let status = if models.iter().all(|opened| opened.model.is_whole()) { 0 } else { 2 };
     Ok(Answer { text, json: json!({ "models": models }), status })

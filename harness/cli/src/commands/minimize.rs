@@ -4,17 +4,14 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::anyhow;
+use runner::files::{Destination, Reader};
+use runner::minimise::{FLAKY_RUNS, Minimiser, STEADY_RUNS};
+use runner::{Classify, Failure, Profile, Result, Runner, describe};
 use scenario::Case;
 use serde_json::json;
 
-use crate::failure::{Failure, Result};
-use crate::files::{Destination, Reader};
-use crate::options::Options;
+use crate::options::{Options, flags, profile_name};
 use crate::output::{Answer, program, progress, quoted};
-use crate::profile::Profile;
-use crate::reduce::{FLAKY_RUNS, Reducer, STEADY_RUNS};
-use crate::runner::Runner;
-use crate::show;
 
 /// Shrink a case or a fuzzer artifact to a regression case with the same signature and blame
 #[derive(clap::Args)]
@@ -27,7 +24,7 @@ pub(crate) struct Args {
     #[arg(long)]
     force: bool,
     /// Where to run
-    #[arg(long, value_enum, default_value = "host-asan")]
+    #[arg(long, value_parser = profile_name(), default_value = "host-asan")]
     profile: Profile,
     /// Keep a tensor or buffer of this size as it is; may be given several times
     #[arg(long, value_name = "BYTES")]
@@ -40,27 +37,27 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<Answer> {
-    let mut original = Reader::default().read(&args.case).map_err(Failure::Input)?;
+    let mut original = Reader::default().read(&args.case).or_bad_input()?;
     original.pinned = original.pinned.iter().chain(&args.pin).copied().collect::<BTreeSet<_>>().into_iter().collect();
-    let destination = Destination::open(&args.out, args.force).map_err(Failure::Input)?;
+    let destination = Destination::open(&args.out, args.force).or_bad_input()?;
     if destination.is_named_by(&mut original) {
         return Err(Failure::Input(anyhow!("{} is a file that the case uses", args.out.display())));
     }
-    let mut runner = Runner::new(args.profile, &args.options)?;
-    let (steps_before, profile) = (original.steps.len(), runner.profile);
-    let flags = args.options.flags(profile);
+    let mut runner = Runner::new(args.profile, &args.options.settings()?)?;
+    let (steps_before, profile) = (original.steps.len(), runner.profile());
+    let flags = flags(profile, runner.settings());
     let not_reproduced = |why: &str| Answer {
         text: format!("{why}, so nothing was written.\nNext: {} run {} {flags}\n", program(), quoted(&args.case)),
         json: json!({ "outcome": "not_reproduced", "steps_before": steps_before, "steps_after": null }),
         status: 1,
     };
 
-    let mut reducer = Reducer { runner: &mut runner, counts: &|_| true };
-    let Some(first) = reducer.sample(&original, STEADY_RUNS, None)? else {
+    let mut minimiser = Minimiser { target: &mut runner, counts: &|_| true };
+    let Some(first) = minimiser.sample(&original, STEADY_RUNS, None)? else {
         return Ok(not_reproduced(&format!("The case did not fail in {FLAKY_RUNS} runs on {profile}")));
     };
     progress(&format!("{steps_before} steps, in {} runs: {}", first.odds, first.identity.signature));
-    for size in original.pinned.iter().filter(|size| !first.identity.pins[1].contains(size)) {
+    for size in original.pinned.iter().filter(|size| !first.identity.pinned.contains(size)) {
         progress(&format!("warning: no tensor or buffer has the pinned size {size}"));
     }
     let mut so_far: Option<Case> = None;
@@ -70,16 +67,16 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         }
         so_far = Some(case.clone());
     };
-    let finished = reducer
+    let finished = minimiser
         .shrink(&original, &first, args.budget, keep)
-        .and_then(|shrunk| Ok((reducer.sample(&shrunk.case, STEADY_RUNS, Some(&first.identity))?, shrunk)));
+        .and_then(|shrunk| Ok((minimiser.sample(&shrunk.case, STEADY_RUNS, Some(&first.identity))?, shrunk)));
     let (last, shrunk) = match (finished, so_far) {
         (Ok((Some(last), shrunk)), _) => (last, shrunk),
         (Ok((None, _)), _) => return Ok(not_reproduced("The smaller case did not fail again")),
         (Err(failure @ Failure::Environment(_)), Some(mut case)) => {
             let (steps_after, out) = (case.steps.len(), quoted(&args.out));
             case.expect = first.run.as_expectation();
-            destination.write(case).map_err(Failure::Environment)?;
+            destination.write(case).or_environment()?;
             let next = format!("{} minimize {out} {flags} --out {out} --force", program());
             let text =
                 format!("It was cut short, and {out} has the {steps_after} steps that were left.\nNext: {next}\n");
@@ -90,15 +87,15 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     };
     let mut case = shrunk.case;
     case.expect = last.run.as_expectation();
-    let (steps_after, details) = (case.steps.len(), show::details(&case, &last.run));
-    let written = destination.write(case).map_err(Failure::Environment)?;
+    let (steps_after, details) = (case.steps.len(), describe::details(&case, &last.run));
+    let written = destination.write(case).or_environment()?;
     let caveat = if shrunk.minimal { "" } else { " The budget ran out, so it may shrink further." };
     Ok(Answer {
         text: format!(
             "{written}\n{details}\n{steps_before} steps came down to {steps_after}, which fail in {} runs; {}.{caveat}\n\
              Next: {} run {} {flags}\n",
             last.odds,
-            show::runtime(&last.run),
+            describe::runtime(&last.run),
             program(),
             quoted(&args.out)
         ),

@@ -3,23 +3,23 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
+use bundle::{Contents, Doubt};
+use intake::Intake;
+use intake::models::Opened;
+use reproduce::plan::{self, Plan};
+use reproduce::{Findings, Reproduction, UsersModel, investigate, tell};
+use runner::text::row;
+use runner::{
+    Classify, Detector, Draft, Execute, Failure, Missing, Profile, Result, Runner, RuntimeChoice, Settings, describe,
+    files,
+};
 use scenario::{Case, FileRef};
 use serde_json::{Value, json};
 use triage::Report;
 
-use crate::bundle::{self, Contents};
-use crate::draft::Draft;
-use crate::failure::{Failure, Result};
-use crate::intake::{Aids, Intake};
-use crate::models::Opened;
-use crate::options::Options;
+use crate::explain;
+use crate::options::{Aids, Options, profile_name};
 use crate::output::{Answer, progress, quoted};
-use crate::profile::Profile;
-use crate::reproduce::plan::{self, Plan};
-use crate::reproduce::{Findings, Reproduction, UsersModel, investigate, tell};
-use crate::runner::Runner;
-use crate::show::{self, row};
-use crate::{explain, files, kit};
 
 /// Run a report's hypotheses on the real interpreter, and write a verified bundle for each that fits
 #[derive(clap::Args)]
@@ -35,7 +35,7 @@ pub(crate) struct Args {
     #[arg(long)]
     line: Option<u64>,
     /// Where to run [default: the guard profile of the report's architecture]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = profile_name())]
     profile: Option<Profile>,
     /// Put your own model in the bundles
     #[arg(long)]
@@ -84,7 +84,7 @@ fn choose_model(report: &Report, models: &[Opened]) -> anyhow::Result<Option<usi
         })?,
     };
     let Opened { name, model, .. } = &models[place];
-    let is_the_point = report.kind == triage::Kind::ModelError || report.phase == Some("load");
+    let is_the_point = report.kind == triage::Kind::ModelError || report.phase == Some(triage::Phase::Load);
     match model.problems.first().filter(|_| !model.is_whole() && !is_the_point) {
         Some(problem) => Err(anyhow!("cannot use {name}. {}", problem.message)),
         None => Ok(Some(place)),
@@ -102,18 +102,20 @@ fn without_running(report: &Report, place: &str, outcome: &str, reason: &str) ->
 }
 
 /// What a sanitizer makes of a case: on the same architecture if that is set up, and else on the host.
-fn sanitizer_account(args: &Args, wanted: Profile, case: &Case) -> Result<(String, Value)> {
-    let options = args.options.with_own_runtime();
-    let Ok(mut runner) = Runner::new(wanted, &options).or_else(|_| Runner::new(Profile::HostAsan, &options)) else {
-        return Ok((format!("not run. {}", kit::advice(&wanted.to_string())), Value::Null));
+fn sanitizer_account(settings: &Settings, wanted: Profile, case: &Case) -> Result<(String, Value)> {
+    let options = settings.with_runtime(RuntimeChoice::Own);
+    let Ok(mut runner) = Runner::new(wanted, &options)
+        .or_else(|_| Runner::new(Profile::of_host(Detector::Asan).unwrap_or(wanted), &options))
+    else {
+        return Ok((format!("not run. {}", settings.kit.advice(&wanted.to_string())), Value::Null));
     };
     let run = match runner.run(case) {
         Err(failure @ Failure::Environment(_)) => return Ok((format!("not run: {failure}"), Value::Null)),
         run => run?,
     };
-    let text = format!("{}: {}", runner.profile, tell::account(&run));
+    let text = format!("{}: {}", runner.profile(), tell::account(&run));
     let class = run.crash.as_ref().map(|crash| &crash.class);
-    let json = json!({ "profile": runner.profile.to_string(), "outcome": run.outcome, "class": class, "account": text, "log": run.log });
+    let json = json!({ "profile": runner.profile().to_string(), "outcome": run.outcome, "class": class, "account": text, "log": run.log });
     Ok((text, json))
 }
 
@@ -142,21 +144,24 @@ impl Writer<'_> {
 
     /// Writes the case, its twin and its bundle, and tells of them.
     fn write(&self, number: usize, found: &Reproduction) -> Result<(String, Value, bundle::Written)> {
-        let (id, out) = (found.hypothesis, &self.args.out);
+        let (id, out) = (&*found.hypothesis.to_string(), &self.args.out);
         progress(&format!("building and running the standalone program for {id}"));
         let (case_name, twin_name) = (format!("{id}.ron"), format!("{id}.fixed.ron"));
-        self.store(&case_name, found.case.clone()).map_err(Failure::Environment)?;
+        self.store(&case_name, found.case.clone()).or_environment()?;
         if let Some((twin, _)) = &found.twin {
-            self.store(&twin_name, twin.clone()).map_err(Failure::Environment)?;
+            self.store(&twin_name, twin.clone()).or_environment()?;
         }
-        let account =
-            self.plan.sanitised.map(|profile| sanitizer_account(self.args, profile, &found.case)).transpose()?;
+        let account = self
+            .plan
+            .sanitised
+            .map(|profile| sanitizer_account(self.runner.settings(), profile, &found.case))
+            .transpose()?;
         let (account, account_json) = account.unzip();
         let is_run = account_json.as_ref().is_some_and(Value::is_object);
         let beside = account.iter().filter(|_| is_run).map(|account| format!("\nOn {account}\n"));
         let mut resemblance = format!("{}\n\n{}", found.case.about, found.resemblance.table());
         resemblance.extend(beside);
-        for hypothesis in self.report.hypotheses.iter().filter(|it| it.id == id) {
+        for hypothesis in self.report.hypotheses.iter().filter(|it| it.id == found.hypothesis) {
             let (evidence, check, fix) = (hypothesis.evidence_for.join(" "), &hypothesis.check, &hypothesis.fix);
             resemblance += &format!("\n{}. {evidence}\nCheck: {check}\nFix: {fix}\n", hypothesis.summary);
         }
@@ -200,10 +205,10 @@ impl Writer<'_> {
 }
 
 /// What is missing is named with all else that the report needs, so that one set-up is enough.
-fn runner(plan: &Plan, options: &Options) -> Result<Runner> {
-    let mut runner = Runner::new(plan.profile, options).and_then(|it| it.runtime_for(plan.binding).map(|_| it));
+fn runner(plan: &Plan, options: &Settings) -> Result<Runner> {
+    let mut runner = Runner::new(plan.profile, options).and_then(|it| it.check_binding(plan.binding).map(|_| it));
     if let Err(Failure::Environment(error)) = &mut runner
-        && let Some(missing) = error.downcast_mut::<kit::Missing>().filter(|it| it.parts != "android")
+        && let Some(missing) = error.downcast_mut::<Missing>().filter(|it| it.parts != "android")
     {
         missing.parts = plan.parts().join(" ");
     }
@@ -211,21 +216,22 @@ fn runner(plan: &Plan, options: &Options) -> Result<Runner> {
 }
 
 pub(crate) fn run(args: Args) -> Result<Answer> {
-    let all = Intake::read(std::slice::from_ref(&args.report), &args.aids).map_err(Failure::Input)?;
-    let report = choose(&args, &all).map_err(Failure::Input)?;
+    let all = args.aids.read(std::slice::from_ref(&args.report))?;
+    let report = choose(&args, &all).or_bad_input()?;
     let place = format!("{}:{}", args.report.display(), report.line);
-    Draft::check(&args.out).map_err(Failure::Input)?;
-    let chosen = choose_model(report, &all.models).map_err(Failure::Input)?;
+    Draft::check(&args.out).or_bad_input()?;
+    let chosen = choose_model(report, &all.models).or_bad_input()?;
     let users = chosen.map(|place| {
         let path = all.models[place].path.canonicalize()?;
         anyhow::ensure!(path.to_str().is_some(), "the model's full path is not UTF-8");
         Ok(UsersModel { file: FileRef { sha256: files::sha256(&path)?, path }, model: &all.models[place].model, place })
     });
-    let users = users.transpose().map_err(Failure::Input)?;
+    let users = users.transpose().or_bad_input()?;
 
-    let device = args.options.device()?;
+    let settings = args.options.settings()?;
+    let device = &settings.device;
     let hardware = device.as_ref().map(|device| &device.hardware);
-    let plan = Plan::new(report, args.profile, hardware.map(|it| it.architecture.as_str()));
+    let plan = Plan::new(report, args.profile, hardware.and_then(|it| it.arch()));
     bundle::check_profile(plan.profile)?;
     let trials = match plan::not_applicable(report) {
         Some(reason) => Err(without_running(report, &place, "not_applicable", reason)),
@@ -241,8 +247,8 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         Ok(trials) => trials,
         Err(answer) => return Ok(answer),
     };
-    let draft = Draft::open(&args.out).map_err(Failure::Input)?;
-    let (mut runner, mut findings) = (runner(&plan, &args.options)?, Findings::default());
+    let draft = Draft::open(&args.out).or_bad_input()?;
+    let (mut runner, mut findings) = (runner(&plan, &settings)?, Findings::default());
     let failure = match investigate(&mut runner, report, &trials, &mut findings) {
         Err(failure @ Failure::Environment(_)) if !findings.reproductions.is_empty() => Some(failure),
         result => result.map(|()| None)?,
@@ -256,7 +262,7 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
             format!("Reproduced on {}: {count} mechanisms fit the report, which proves none of them.\n", plan.profile)
         }
     };
-    found.iter().take(1).for_each(|first| row(&mut text, "runtime", show::runtime(&first.run)));
+    found.iter().take(1).for_each(|first| row(&mut text, "runtime", describe::runtime(&first.run)));
     row(&mut text, "controls", tell::controls(&findings));
     plan.notes.iter().for_each(|note| row(&mut text, "note", note));
     let unpacked = chosen.map(|place| &all.models[place]).filter(|it| it.archive.is_some()).map(|it| it.path.as_path());
@@ -267,13 +273,13 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         text += &told;
         reproductions.push(json);
         // The crash has been reproduced, with or without a compiler for its bundle.
-        could_not_run |= written.could_not_run && !written.lacks_tool;
+        could_not_run |= matches!(written.not_verified_because, Some(Doubt::CouldNotRun(_)));
     }
     text += &tell::others(&findings);
     match found.first() {
         Some(first) => {
-            draft.publish().map_err(Failure::Environment)?;
-            let bundle = args.out.join(first.hypothesis);
+            draft.publish().or_environment()?;
+            let bundle = args.out.join(first.hypothesis.to_string());
             let (issue, zip) = (quoted(&bundle.join("ISSUE.md")), quoted(&bundle.join(bundle::ZIP)));
             text += &format!("\nNext: paste {issue} into the bug report, and attach {zip}\n");
         }

@@ -4,19 +4,13 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
-use clap::ValueEnum;
-use scenario::{Binding, Case, Expect};
+use runner::replay::{Replay, replay};
+use runner::{Arch, Classify, Failure, Profile, Result, Runner, RuntimeChoice, describe, files};
+use scenario::{Case, Expect};
 use serde_json::json;
 
-use crate::failure::{Failure, Result};
-use crate::options::Options;
-use crate::outcome::Run;
+use crate::options::{Options, flags, profile_name};
 use crate::output::{Answer, program, progress, quoted};
-use crate::profile::Profile;
-use crate::runner::Runner;
-use crate::{files, show};
-
-const RACE_RUNS: u32 = 10;
 
 /// Replay cases, fuzzer artifacts or folders of them against their expectations
 #[derive(clap::Args)]
@@ -28,7 +22,7 @@ pub(crate) struct Args {
     #[arg(required = true, value_name = "CASE")]
     cases: Vec<PathBuf>,
     /// Where to run; may be given several times
-    #[arg(long, value_enum, value_delimiter = ',', default_value = "host-asan")]
+    #[arg(long, value_parser = profile_name(), value_delimiter = ',', default_value = "host-asan")]
     profile: Vec<Profile>,
     /// Times to run each case [default: 1, or 10 for a case with a race]
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
@@ -40,35 +34,9 @@ pub(crate) struct Args {
     options: Options,
 }
 
-/// Several runs of one case, and the one that speaks for them.
-struct Replay {
-    run: Run,
-    as_expected: bool,
-    /// The runs that ended as that one did.
-    hits: u32,
-    runs: u32,
-}
-
-/// An expected fault has to show once. Any other expectation has to hold every time.
-fn replay(runner: &mut Runner, case: &Case, runs: u32) -> Result<Replay> {
-    let rank = |run: &Run| (run.meets(&case.expect) == case.expect.is_fault(), run.outcome.is_fault());
-    let mut chosen = runner.run(case)?;
-    let mut endings = vec![(chosen.outcome, chosen.signature.clone())];
-    for _ in 1..runs {
-        let run = runner.run(case)?;
-        endings.push((run.outcome, run.signature.clone()));
-        if rank(&run) > rank(&chosen) {
-            chosen = run;
-        }
-    }
-    let hits =
-        endings.iter().filter(|(outcome, signature)| (*outcome, signature) == (chosen.outcome, &chosen.signature));
-    Ok(Replay { as_expected: chosen.meets(&case.expect), hits: hits.count() as u32, runs, run: chosen })
-}
-
 fn read(reader: &mut files::Reader, path: &Path) -> Result<Case> {
-    let case = reader.read(path).map_err(Failure::Input)?;
-    let is_known = |name: &str| Profile::from_str(name, false).is_ok() || ["x86_64", "aarch64"].contains(&name);
+    let case = reader.read(path).or_bad_input()?;
+    let is_known = |name: &str| name.parse::<Profile>().is_ok() || name.parse::<Arch>().is_ok();
     match case.only_on.iter().find(|name| !is_known(name)) {
         Some(name) => Err(Failure::Input(anyhow!(
             "{}: only_on names {name:?}, which is not a profile, x86_64 or aarch64",
@@ -78,15 +46,19 @@ fn read(reader: &mut files::Reader, path: &Path) -> Result<Case> {
     }
 }
 
-/// Each profile with each library that it can load. A library that none can load is an error.
-fn runners(args: &Args) -> Result<Vec<(Runner, Option<&Path>, Options)>> {
-    let (mut runners, is_on_device) = (Vec::new(), args.options.device()?.is_some());
-    let profiles = args.profile.iter().map(|&profile| args.options.place(profile)).collect::<Result<Vec<_>>>()?;
-    for (library, options) in args.options.each_runtime() {
-        let fits = |profile: &&Profile| library.is_none_or(|path| profile.check_library(path, is_on_device).is_ok());
-        let fitting: Vec<&Profile> = profiles.iter().filter(fits).collect();
-        for &profile in if fitting.is_empty() { vec![&profiles[0]] } else { fitting } {
-            runners.push((Runner::new(profile, &options)?, library, options.clone()));
+/// Each profile with each runtime that it can load. A runtime that none can load is an error.
+fn runners(args: &Args) -> Result<Vec<Runner>> {
+    let mut runners = Vec::new();
+    for settings in args.options.settings_for_each_runtime()? {
+        let profiles = args.profile.iter().map(|&profile| settings.profile_for(profile)).collect::<Result<Vec<_>>>()?;
+        let mut fitting: Vec<Profile> =
+            profiles.iter().copied().filter(|&profile| settings.can_load(profile)).collect();
+        if fitting.is_empty() {
+            // Its runner says why not.
+            fitting.push(profiles[0]);
+        }
+        for profile in fitting {
+            runners.push(Runner::new(profile, &settings)?);
         }
     }
     Ok(runners)
@@ -105,7 +77,7 @@ fn table(paths: &[PathBuf], columns: &[([String; 2], Vec<String>)]) -> String {
 }
 
 pub(crate) fn run(args: Args) -> Result<Answer> {
-    let paths = files::find_cases(&args.cases).map_err(Failure::Input)?;
+    let paths = files::find_cases(&args.cases).or_bad_input()?;
     let mut reader = files::Reader::default();
     let cases = paths.iter().map(|path| read(&mut reader, path)).collect::<Result<Vec<_>>>()?;
     let runners = runners(&args)?;
@@ -113,15 +85,14 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     let total = cases.len() * runners.len();
     let (mut text, mut results, mut broken, mut next) = (String::new(), Vec::new(), 0, None);
     let mut columns = Vec::new();
-    for (mut runner, library, options) in runners {
-        let (profile, mut cells) = (runner.profile.to_string(), Vec::new());
+    for mut runner in runners {
+        let (profile, mut cells) = (runner.profile(), Vec::new());
         for (path, case) in paths.iter().zip(&cases) {
             let name = path.display().to_string();
             if total > 1 {
                 progress(&format!("[{}/{total}] {name} on {profile}", results.len() + 1));
             }
-            let needs_jvm = case.binding == Binding::Java && runner.device().is_some();
-            if needs_jvm || !case.applies_to(&profile, runner.profile.arch()) {
+            if !runner.applies_to(case) {
                 let only = if case.only_on.is_empty() { "the host profiles".into() } else { case.only_on.join(", ") };
                 let _ = writeln!(text, "{name} on {profile}: not_applicable, only for {only}");
                 results.push(
@@ -130,8 +101,7 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
                 cells.push("-".into());
                 continue;
             }
-            let runs = args.runs.unwrap_or(if case.has_race() { RACE_RUNS } else { 1 });
-            let replay = match replay(&mut runner, case, runs) {
+            let replay = match replay(&mut runner, case, args.runs) {
                 Ok(replay) => replay,
                 Err(failure) => {
                     return Answer { text, json: json!({ "results": results }), status: 0 }.unless(Some(failure));
@@ -139,23 +109,28 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
             };
             let _ = writeln!(text, "{name} on {profile}: {}", headline(case, &replay));
             if total == 1 || args.verbose || !replay.as_expected {
-                text += &show::details(case, &replay.run);
+                text += &describe::details(case, &replay.run);
             }
-            let seen = replay.run.crash.as_ref().map_or(replay.run.outcome.to_string(), |crash| crash.class.clone());
+            let seen = replay.run.ending();
             cells.push(format!("{seen}{}", if replay.as_expected { "" } else { " (!)" }));
             broken += usize::from(!replay.as_expected);
             if !replay.as_expected && replay.run.outcome.is_fault() {
-                let flags = options.flags(runner.profile);
+                let flags = flags(profile, runner.settings());
                 next.get_or_insert(format!("{} minimize {} {flags} --out minimal.ron", program(), quoted(path)));
             }
             let mut result = json!(replay.run);
             result["case"] = name.into();
-            result["profile"] = profile.clone().into();
+            result["profile"] = profile.name().into();
             result["as_expected"] = replay.as_expected.into();
             (result["hits"], result["runs"]) = (replay.hits.into(), replay.runs.into());
             results.push(result);
         }
-        columns.push(([profile, library.map(|path| path.display().to_string()).unwrap_or_default()], cells));
+        let runtime = match &runner.settings().runtime {
+            RuntimeChoice::Own => String::new(),
+            RuntimeChoice::Named(name) => name.to_string(),
+            RuntimeChoice::Library(path) => path.display().to_string(),
+        };
+        columns.push(([profile.to_string(), runtime], cells));
     }
     if columns.len() > 1 {
         text += &table(&paths, &columns);
@@ -163,7 +138,9 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     if total > 1 {
         let _ = writeln!(text, "\n{} of {total} as expected", total - broken);
     }
-    text.extend(next.map(|command| format!("\nNext: {command}\n")));
+    if let Some(command) = next {
+        let _ = writeln!(text, "\nNext: {command}");
+    }
     Ok(Answer { text, json: json!({ "results": results }), status: (broken > 0).into() })
 }
 
@@ -174,5 +151,5 @@ fn headline(case: &Case, replay: &Replay) -> String {
         (false, Expect::NoFault) => "A NEW FINDING".into(),
         (false, expected) => format!("BUT EXPECTED {expected}"),
     };
-    format!("{}{count}, {verdict}; {}", replay.run.outcome, show::runtime(&replay.run))
+    format!("{}{count}, {verdict}; {}", replay.run.outcome, describe::runtime(&replay.run))
 }

@@ -5,11 +5,10 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, anyhow};
+use runner::{Classify, Failure, Result, files};
 use serde_json::json;
 
-use crate::failure::{Failure, Result};
-use crate::files;
-use crate::kit::{self, Home};
+use crate::home::home;
 use crate::output::Answer;
 
 const SOURCES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
@@ -36,17 +35,15 @@ fn write_sources(home: &Path) -> std::io::Result<()> {
 }
 
 pub(crate) fn run(args: Args) -> Result<Answer> {
-    let (Home::Checkout(home) | Home::Data(home)) = kit::home();
+    let home = home().path;
     if !home.exists() {
-        write_sources(&home)
-            .with_context(|| format!("cannot write {}", home.display()))
-            .map_err(Failure::Environment)?;
+        write_sources(&home).with_context(|| format!("cannot write {}", home.display())).or_environment()?;
     }
     let mut command = Command::new("bash");
     command.arg(home.join("scripts/setup.sh")).args(&args.parts).env("TFLITE_REPRO_HAS_COMMAND", "1");
     let status = command.stdout(std::io::stderr()).status().context("cannot start bash");
     let parts = args.parts.join(" ");
-    match status.map_err(Failure::Environment)?.code() {
+    match status.or_environment()?.code() {
         Some(0) => Ok(Answer { text: format!("Set up: {parts}\n"), json: json!({ "parts": args.parts }), status: 0 }),
         Some(2) => Err(Failure::Input(anyhow!("not all of these are parts: {parts}"))),
         _ => Err(Failure::Environment(anyhow!("set-up did not finish; run it again to go on from there"))),

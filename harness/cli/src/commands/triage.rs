@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use intake::Listed;
+use runner::Result;
 use serde_json::json;
 
 use crate::explain;
-use crate::failure::{Failure, Result};
-use crate::intake::{Aids, Intake, Listed};
+use crate::options::Aids;
 use crate::output::Answer;
 
 /// Read crash reports and error messages, and rank their explanations
@@ -25,7 +26,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<Answer> {
-    let all = Intake::read(&args.reports, &args.aids).map_err(Failure::Input)?;
+    let all = args.aids.read(&args.reports)?;
     let mut text = String::new();
     for (rank, group) in all.commonest().into_iter().enumerate() {
         let Listed { file, report, .. } = &all.reports[group.first];

@@ -118,7 +118,7 @@ fn a_stored_campaign_of_version_1_resumes() {
 #[test]
 fn operator_models_give_a_real_fault_of_the_runtime() {
     let scratch = Scratch::new();
-    let (faults, out) = (scenario::known_faults().iter(), scratch.path("out"));
+    let (faults, out) = (crate::support::known_faults().iter(), scratch.path("out"));
     let of_kernels: Vec<&str> = faults.filter(|it| it.place.is_some()).map(|it| it.id.as_str()).collect();
     let mut command = program();
     command.args([

@@ -31,6 +31,14 @@ pub(crate) fn regression(name: &str) -> PathBuf {
     checkout(&format!("corpora/regressions/{name}.ron"))
 }
 
+/// The project's own list.
+pub(crate) fn known_faults() -> &'static [scenario::KnownFault] {
+    static LIST: std::sync::LazyLock<scenario::KnownFaults> = std::sync::LazyLock::new(|| {
+        scenario::KnownFaults::from_bytes(&std::fs::read(checkout("fuzz/known-faults.ron")).unwrap()).unwrap()
+    });
+    &LIST.faults
+}
+
 pub(crate) fn host_library() -> PathBuf {
     checkout(&format!(".kit/runtimes/{}-plain/libtensorflowlite_c.so", std::env::consts::ARCH))
 }

@@ -12,7 +12,7 @@ use std::os::fd::BorrowedFd;
 pub use lifeline::end_with_caller;
 use nix::libc;
 use scenario::protocol::{self, Event, Request};
-use scenario::{Reply, StepKind};
+use scenario::{FaultsToSkip, Reply, StepKind};
 pub use spare::Spare;
 
 use crate::{Library, execute};
@@ -81,7 +81,8 @@ fn serve() -> Result<(), Box<dyn std::error::Error>> {
     signals::install()?;
 
     let mut invoking = false;
-    execute(&library, &request.case, &request.learnt, &mut |event| {
+    let faults = FaultsToSkip { listed: &request.listed, learnt: &request.learnt };
+    execute(&library, &request.case, faults, &mut |event| {
         emit(&event);
         match event {
             Event::Next { index } => {

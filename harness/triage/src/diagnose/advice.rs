@@ -1,110 +1,202 @@
 //! For each hypothesis: what it means, the check that decides it, and the fix.
 
+use crate::HypothesisId::{self, *};
 use crate::Language;
 
-/// `{shape}`, `{resize}`, `{allocate}` and `{close}` stand for the calls of the reporter's language.
-#[rustfmt::skip]
-const ADVICE: &[[&str; 4]] = &[
-    ["buffer_released", "The buffer's memory was released before or during the copy",
-     "Find what owns the buffer's memory, such as a camera image, a bitmap or a native block, and whether it can be closed on another thread.",
-     "Keep the owner open until the run has returned, or copy into a buffer of your own first."],
-    ["buffer_too_small", "The buffer is shorter than the bytes that are copied",
-     "Log the buffer's size beside {shape} before each run.",
-     "Make the buffer from the tensor's size, and again after each resize."],
-    ["buffer_position", "The buffer was not rewound",
-     "Log the buffer's position() before it is filled, and before the run.",
-     "Call rewind() before filling an input, before each run, and before reading an output."],
-    ["closed_during_use", "The interpreter was closed while it was still in use",
-     "Log the thread and the time of {close} and of each run, and look for an overlap.",
-     "Make {close} wait for the run: put both on one thread, or behind one lock."],
-    ["shared_across_threads", "Two threads used one interpreter at the same time",
-     "Log the thread of every call on the interpreter.",
-     "Give each thread its own interpreter, or put one lock around every call."],
-    ["stale_tensor", "A pointer to a tensor's data was kept after the tensor had moved",
-     "Look for a tensor's buffer or pointer that is kept across {resize}, {allocate} or a run.",
-     "Fetch the tensor's data again after each of those calls."],
-    ["not_allocated", "A tensor was used before it was allocated",
-     "Check that {allocate} is called and succeeds, after creating the interpreter and after each resize.",
-     "Call {allocate} before copying, and stop if it fails."],
-    ["kernel_fault", "An operator faulted on these shapes or values",
-     "Run the same model and input alone, on one thread. If it still crashes, the fault is in the operator or the model.",
-     "Try the newest runtime, check any indices in the input, and report the model and its shapes upstream."],
-    ["model_released", "The model's bytes were freed or unmapped while they were in use",
-     "Find what holds the model's buffer. TFLite does not copy it.",
-     "Keep the buffer alive for as long as any interpreter made from it."],
-    ["model_truncated", "The model's file is cut short, or was rewritten while it was mapped",
-     "Compare the file's size and hash on the device with the original, and look for a download that writes to it.",
-     "Download to another name, check the hash, and then rename."],
-    ["model_misaligned", "The model or a buffer lies at a misaligned address",
-     "Check that the model's offset in its file or buffer is a multiple of 4; `zipalign -c 4` checks an APK.",
-     "Align the model to 16 bytes, and each buffer to its element's size."],
-    ["model_invalid", "The bytes are not a TFLite model",
-     "Bytes 4 to 7 of the file must be TFL3. A file of about 130 bytes that starts with \"version\" is a Git LFS pointer.",
-     "Fetch the real file (`git lfs pull`), or convert the model again, and map it at its own offset and length."],
-    ["model_compressed", "The model is compressed in the APK, and so cannot be mapped",
-     "`unzip -v app.apk` must show the model as Stored.",
-     "Add the model's extension to noCompress in the Gradle file."],
-    ["missing_op", "The runtime lacks an operator, or the version of it, that the model needs",
-     "Compare the version of the converter with that of the runtime, and look for custom or Flex operators.",
-     "Use a runtime at least as new as the converter. Flex operators need the select-tf-ops library, and custom ones must be registered."],
-    ["stride_rounding", "The exporter rounded the image size up to a multiple of the model's stride",
-     "{shape} shows the rounded size, and the exporter's log has a warning about it.",
-     "Take the image size from {shape}, and scale or pad to that."],
-    ["resolution", "The image has another width and height than is needed",
-     "Compare {shape} with the size that the image is scaled to.",
-     "Scale every image to the size that is needed, and read that size from the model."],
-    ["element_type", "The element type differs, as between a float model and a quantised one",
-     "Compare the tensor's type with what is written for each value: float32 takes 4 bytes, and uint8 takes 1.",
-     "Write the tensor's own type, or use the model that was exported for yours."],
-    ["channels", "The channels differ in number or in order",
-     "Compare the channel dimension of {shape} with the image's: grey has 1, RGB 3 and RGBA 4.",
-     "Convert every image to the channels and the order that are needed."],
-    ["batch", "The batch size differs",
-     "Look at the first dimension of {shape}.",
-     "Pass as many items as the batch holds, call {resize}, or export with that batch size."],
-    ["rank", "The values are nested differently",
-     "Compare {shape} with the data's shape. The batch dimension is the one most often missing.",
-     "Reshape or transpose the data to the tensor's shape."],
-    ["class_count", "The number of classes differs",
-     "Compare {shape} with the number of labels, with and without a background class or a blank last line.",
-     "Make the output from the tensor's shape, and use the labels that belong to this model."],
-    ["detector_head", "The code is written for another detector's output",
-     "Compare {shape} with the constants in the decoding code: input size, strides, anchors and classes.",
-     "Make the output from the tensor's shape, and decode it as this model's family does."],
-    ["output_order", "The outputs are in another order than the code assumes",
-     "Print the name and shape of every output.",
-     "Find each output by its name or shape, or use the model's signature."],
-    ["sequence_length", "The sequence has another length",
-     "Compare {shape} with the number of samples or tokens.",
-     "Cut or pad the sequence to the tensor's length, or call {resize} if the model allows it."],
-    ["not_resized", "A dynamic input was never resized",
-     "{shape} shows 1 where the model's shape signature has -1.",
-     "Call {resize} and then {allocate} before copying."],
-    ["fixed_shape", "An operator cannot take the shape that an input was resized to",
-     "Compare the shape of the data with {shape} as the model is loaded. Passing an array can resize an input unasked.",
-     "Pass the model's own shape, or export the model with that dimension dynamic."],
-    ["encoded_data", "The buffer holds an encoded file, or text, instead of raw values",
-     "See whether the buffer's size changes from one input to the next.",
-     "Decode the file, and write its raw values in the tensor's type."],
-    ["ragged_batch", "The elements of a batch differ in size",
-     "Print the shape of each element before batch().",
-     "Resize each element in map(), or use padded_batch()."],
-    ["out_of_memory", "The process ran out of memory",
-     "Watch the process's memory over many runs, and count the interpreters that are open.",
-     "Reuse one interpreter, {close} those that are done, and bound the input's size."],
-    ["gpu_driver", "The crash is in the GPU path, not in the interpreter",
-     "Run without the GPU delegate on the same device, and see whether the crashes share a GPU or a driver version.",
-     "Create and use the delegate on one thread, and fall back to the CPU on the affected devices."],
-    ["unsupported_instruction", "The code uses an instruction that this processor lacks",
-     "Compare the Features line of /proc/cpuinfo with the instruction at the pc. Emulators often claim more than they have.",
-     "Use a newer runtime, or build it without the flags for that extension."],
-    ["outside_tflite", "The crash is not in TFLite",
-     "Look at the first frame that is not a system library.",
-     "Report it to the makers of that code."],
-];
+/// In `check` and `fix`, `{shape}`, `{resize}`, `{allocate}` and `{close}` stand for the calls of the reporter's language.
+struct Advice {
+    summary: &'static str,
+    check: &'static str,
+    fix: &'static str,
+}
+
+fn general(id: HypothesisId) -> Advice {
+    match id {
+        BufferReleased => Advice {
+            summary: "The buffer's memory was released before or during the copy",
+            check: "Find what owns the buffer's memory, such as a camera image, a bitmap or a native block, and whether it can be closed on another thread.",
+            fix: "Keep the owner open until the run has returned, or copy into a buffer of your own first.",
+        },
+        BufferTooSmall => Advice {
+            summary: "The buffer is shorter than the bytes that are copied",
+            check: "Log the buffer's size beside {shape} before each run.",
+            fix: "Make the buffer from the tensor's size, and again after each resize.",
+        },
+        BufferPosition => Advice {
+            summary: "The buffer was not rewound",
+            check: "Log the buffer's position() before it is filled, and before the run.",
+            fix: "Call rewind() before filling an input, before each run, and before reading an output.",
+        },
+        ClosedDuringUse => Advice {
+            summary: "The interpreter was closed while it was still in use",
+            check: "Log the thread and the time of {close} and of each run, and look for an overlap.",
+            fix: "Make {close} wait for the run: put both on one thread, or behind one lock.",
+        },
+        SharedAcrossThreads => Advice {
+            summary: "Two threads used one interpreter at the same time",
+            check: "Log the thread of every call on the interpreter.",
+            fix: "Give each thread its own interpreter, or put one lock around every call.",
+        },
+        StaleTensor => Advice {
+            summary: "A pointer to a tensor's data was kept after the tensor had moved",
+            check: "Look for a tensor's buffer or pointer that is kept across {resize}, {allocate} or a run.",
+            fix: "Fetch the tensor's data again after each of those calls.",
+        },
+        NotAllocated => Advice {
+            summary: "A tensor was used before it was allocated",
+            check: "Check that {allocate} is called and succeeds, after creating the interpreter and after each resize.",
+            fix: "Call {allocate} before copying, and stop if it fails.",
+        },
+        KernelFault => Advice {
+            summary: "An operator faulted on these shapes or values",
+            check: "Run the same model and input alone, on one thread. If it still crashes, the fault is in the operator or the model.",
+            fix: "Try the newest runtime, check any indices in the input, and report the model and its shapes upstream.",
+        },
+        ModelReleased => Advice {
+            summary: "The model's bytes were freed or unmapped while they were in use",
+            check: "Find what holds the model's buffer. TFLite does not copy it.",
+            fix: "Keep the buffer alive for as long as any interpreter made from it.",
+        },
+        ModelTruncated => Advice {
+            summary: "The model's file is cut short, or was rewritten while it was mapped",
+            check: "Compare the file's size and hash on the device with the original, and look for a download that writes to it.",
+            fix: "Download to another name, check the hash, and then rename.",
+        },
+        ModelMisaligned => Advice {
+            summary: "The model or a buffer lies at a misaligned address",
+            check: "Check that the model's offset in its file or buffer is a multiple of 4; `zipalign -c 4` checks an APK.",
+            fix: "Align the model to 16 bytes, and each buffer to its element's size.",
+        },
+        ModelInvalid => Advice {
+            summary: "The bytes are not a TFLite model",
+            check: "Bytes 4 to 7 of the file must be TFL3. A file of about 130 bytes that starts with \"version\" is a Git LFS pointer.",
+            fix: "Fetch the real file (`git lfs pull`), or convert the model again, and map it at its own offset and length.",
+        },
+        ModelCompressed => Advice {
+            summary: "The model is compressed in the APK, and so cannot be mapped",
+            check: "`unzip -v app.apk` must show the model as Stored.",
+            fix: "Add the model's extension to noCompress in the Gradle file.",
+        },
+        MissingOp => Advice {
+            summary: "The runtime lacks an operator, or the version of it, that the model needs",
+            check: "Compare the version of the converter with that of the runtime, and look for custom or Flex operators.",
+            fix: "Use a runtime at least as new as the converter. Flex operators need the select-tf-ops library, and custom ones must be registered.",
+        },
+        StrideRounding => Advice {
+            summary: "The exporter rounded the image size up to a multiple of the model's stride",
+            check: "{shape} shows the rounded size, and the exporter's log has a warning about it.",
+            fix: "Take the image size from {shape}, and scale or pad to that.",
+        },
+        Resolution => Advice {
+            summary: "The image has another width and height than is needed",
+            check: "Compare {shape} with the size that the image is scaled to.",
+            fix: "Scale every image to the size that is needed, and read that size from the model.",
+        },
+        ElementType => Advice {
+            summary: "The element type differs, as between a float model and a quantised one",
+            check: "Compare the tensor's type with what is written for each value: float32 takes 4 bytes, and uint8 takes 1.",
+            fix: "Write the tensor's own type, or use the model that was exported for yours.",
+        },
+        Channels => Advice {
+            summary: "The channels differ in number or in order",
+            check: "Compare the channel dimension of {shape} with the image's: grey has 1, RGB 3 and RGBA 4.",
+            fix: "Convert every image to the channels and the order that are needed.",
+        },
+        Batch => Advice {
+            summary: "The batch size differs",
+            check: "Look at the first dimension of {shape}.",
+            fix: "Pass as many items as the batch holds, call {resize}, or export with that batch size.",
+        },
+        Rank => Advice {
+            summary: "The values are nested differently",
+            check: "Compare {shape} with the data's shape. The batch dimension is the one most often missing.",
+            fix: "Reshape or transpose the data to the tensor's shape.",
+        },
+        ClassCount => Advice {
+            summary: "The number of classes differs",
+            check: "Compare {shape} with the number of labels, with and without a background class or a blank last line.",
+            fix: "Make the output from the tensor's shape, and use the labels that belong to this model.",
+        },
+        DetectorHead => Advice {
+            summary: "The code is written for another detector's output",
+            check: "Compare {shape} with the constants in the decoding code: input size, strides, anchors and classes.",
+            fix: "Make the output from the tensor's shape, and decode it as this model's family does.",
+        },
+        OutputOrder => Advice {
+            summary: "The outputs are in another order than the code assumes",
+            check: "Print the name and shape of every output.",
+            fix: "Find each output by its name or shape, or use the model's signature.",
+        },
+        SequenceLength => Advice {
+            summary: "The sequence has another length",
+            check: "Compare {shape} with the number of samples or tokens.",
+            fix: "Cut or pad the sequence to the tensor's length, or call {resize} if the model allows it.",
+        },
+        NotResized => Advice {
+            summary: "A dynamic input was never resized",
+            check: "{shape} shows 1 where the model's shape signature has -1.",
+            fix: "Call {resize} and then {allocate} before copying.",
+        },
+        FixedShape => Advice {
+            summary: "An operator cannot take the shape that an input was resized to",
+            check: "Compare the shape of the data with {shape} as the model is loaded. Passing an array can resize an input unasked.",
+            fix: "Pass the model's own shape, or export the model with that dimension dynamic.",
+        },
+        EncodedData => Advice {
+            summary: "The buffer holds an encoded file, or text, instead of raw values",
+            check: "See whether the buffer's size changes from one input to the next.",
+            fix: "Decode the file, and write its raw values in the tensor's type.",
+        },
+        RaggedBatch => Advice {
+            summary: "The elements of a batch differ in size",
+            check: "Print the shape of each element before batch().",
+            fix: "Resize each element in map(), or use padded_batch().",
+        },
+        OutOfMemory => Advice {
+            summary: "The process ran out of memory",
+            check: "Watch the process's memory over many runs, and count the interpreters that are open.",
+            fix: "Reuse one interpreter, {close} those that are done, and bound the input's size.",
+        },
+        GpuDriver => Advice {
+            summary: "The crash is in the GPU path, not in the interpreter",
+            check: "Run without the GPU delegate on the same device, and see whether the crashes share a GPU or a driver version.",
+            fix: "Create and use the delegate on one thread, and fall back to the CPU on the affected devices.",
+        },
+        UnsupportedInstruction => Advice {
+            summary: "The code uses an instruction that this processor lacks",
+            check: "Compare the Features line of /proc/cpuinfo with the instruction at the pc. Emulators often claim more than they have.",
+            fix: "Use a newer runtime, or build it without the flags for that extension.",
+        },
+        OutsideTflite => Advice {
+            summary: "The crash is not in TFLite",
+            check: "Look at the first frame that is not a system library.",
+            fix: "Report it to the makers of that code.",
+        },
+        DelegateFailed => Advice {
+            summary: "A delegate could not be created, or could not take the model",
+            check: "Run the same model with no delegate, and read the delegate's own lines before the error.",
+            fix: "Catch the error, and fall back to the CPU.",
+        },
+        WrongThread => Advice {
+            summary: "A delegate was used on another thread than the one that made it",
+            check: "Log the thread that creates the interpreter, and the thread of each run.",
+            fix: "Create the delegate and the interpreter, run, and {close} on one and the same thread.",
+        },
+        LibraryNotLoaded => Advice {
+            summary: "The native library did not load",
+            check: "Read the loader's own reason in the message: a missing file, a missing symbol or another architecture.",
+            fix: "Ship the library for this architecture, in a version that this system can load.",
+        },
+        BadValue => Advice {
+            summary: "A value is outside the range that an operator or a call accepts",
+            check: "Log the smallest and largest value of each integer input, and compare them with the size of what they index.",
+            fix: "Keep indices and token ids in range, and write them in the tensor's own integer type.",
+        },
+    }
+}
 
 /// The summary, the check and the fix.
-pub(super) fn advice(id: &str, language: Language) -> (&'static str, String, String) {
+pub(super) fn advice(id: HypothesisId, language: Language) -> (&'static str, String, String) {
     let calls = match language {
         Language::Java => ["Tensor.shape()", "resizeInput()", "allocateTensors()", "close()"],
         Language::Python => ["the tensor's shape", "resize_tensor_input()", "allocate_tensors()", "del"],
@@ -122,6 +214,6 @@ pub(super) fn advice(id: &str, language: Language) -> (&'static str, String, Str
         let names = ["{shape}", "{resize}", "{allocate}", "{close}"].iter().zip(calls);
         names.fold(text.to_owned(), |text, (name, call)| text.replace(name, call))
     };
-    let [_, summary, check, fix] = ADVICE.iter().find(|row| row[0] == id).expect("every hypothesis has advice");
+    let Advice { summary, check, fix } = general(id);
     (summary, fill(check), fill(fix))
 }

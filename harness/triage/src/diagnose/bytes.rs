@@ -3,7 +3,8 @@
 use std::fmt;
 
 use super::Evidence;
-use super::shapes::{detector_grids, rounding_stride};
+use super::layouts::{detector_grids, rounding_stride, whole_ratio};
+use crate::HypothesisId::*;
 
 /// Sizes past this are no tensor's, and would overflow the search.
 const LARGEST: u64 = 1 << 40;
@@ -51,11 +52,6 @@ fn images(bytes: u64) -> Vec<Image> {
     found
 }
 
-pub(super) fn whole_ratio(one: u64, other: u64) -> Option<u64> {
-    let (small, large) = (one.min(other), one.max(other));
-    (small > 0 && large > small && large.is_multiple_of(small)).then(|| large / small)
-}
-
 pub(super) fn weigh(tensor: u64, buffer: u64, is_input: Option<bool>, evidence: &mut Evidence) {
     if tensor == buffer || tensor.max(buffer) > LARGEST {
         return;
@@ -66,7 +62,7 @@ pub(super) fn weigh(tensor: u64, buffer: u64, is_input: Option<bool>, evidence: 
     }
     if is_input != Some(false) && tensor <= 16 && buffer >= 16 * tensor {
         evidence.support(
-            "not_resized",
+            NotResized,
             24,
             format!("{tensor} bytes is one value or one pixel: every dynamic dimension is still 1."),
         );
@@ -76,7 +72,7 @@ pub(super) fn weigh(tensor: u64, buffer: u64, is_input: Option<bool>, evidence: 
     if let Some(n) = ratio {
         let fact = format!("The {} is exactly {n} times the other.", if tensor > buffer { "tensor" } else { "buffer" });
         for (id, weight, fits) in
-            [("element_type", 16, [2, 4, 8].contains(&n)), ("channels", 15, n == 3), ("batch", 14, n <= 256)]
+            [(ElementType, 16, [2, 4, 8].contains(&n)), (Channels, 15, n == 3), (Batch, 14, n <= 256)]
         {
             if fits && !evidence.has(id) {
                 evidence.support(id, weight - i32::from(n != 4) * 2, fact.clone());
@@ -87,12 +83,12 @@ pub(super) fn weigh(tensor: u64, buffer: u64, is_input: Option<bool>, evidence: 
         return;
     }
     if buffer.saturating_mul(3) == tensor * 4 || tensor * 3 == buffer * 4 {
-        evidence.support("channels", 14, "The sizes are as 4 to 3, like RGBA and RGB.");
+        evidence.support(Channels, 14, "The sizes are as 4 to 3, like RGBA and RGB.");
     }
     let tensor_image = of_tensor.iter().filter(|image| image.oddity <= 2).min_by_key(|image| image.oddity);
     if tensor.is_multiple_of(4) && !buffer.is_multiple_of(4) {
         evidence.support(
-            "encoded_data",
+            EncodedData,
             13,
             format!("{buffer} bytes is no whole number of 32-bit values, and no image that the search knows."),
         );
@@ -100,19 +96,15 @@ pub(super) fn weigh(tensor: u64, buffer: u64, is_input: Option<bool>, evidence: 
     if let Some(image) = tensor_image {
         let pixel = image.channels * image.element;
         if buffer.is_multiple_of(pixel) {
-            evidence.support(
-                "resolution",
-                11,
-                format!("{image}, and the buffer holds {} such pixels.", buffer / pixel),
-            );
-        } else if !evidence.has("encoded_data") {
-            evidence.support("encoded_data", 10, format!("{image}, and the buffer is no whole number of such pixels."));
+            evidence.support(Resolution, 11, format!("{image}, and the buffer holds {} such pixels.", buffer / pixel));
+        } else if !evidence.has(EncodedData) {
+            evidence.support(EncodedData, 10, format!("{image}, and the buffer is no whole number of such pixels."));
         }
     }
     if tensor.is_multiple_of(4) && buffer.is_multiple_of(4) && buffer > 0 {
         let weight = if tensor_image.is_some() || ratio.is_some() { 5 } else { 12 };
         evidence.support(
-            "sequence_length",
+            SequenceLength,
             weight,
             format!("As 32-bit values, the tensor holds {} and the buffer {}.", tensor / 4, buffer / 4),
         );
@@ -125,9 +117,9 @@ fn weigh_images(of_tensor: &[Image], of_buffer: &[Image], evidence: &mut Evidenc
     for (tensor, buffer) in of_tensor.iter().flat_map(|tensor| of_buffer.iter().map(move |buffer| (tensor, buffer))) {
         let resized = (tensor.height, tensor.width) != (buffer.height, buffer.width);
         let differences = [
-            ("resolution", 2, resized),
-            ("element_type", 0, tensor.element != buffer.element),
-            ("channels", 1, tensor.channels != buffer.channels),
+            (Resolution, 2, resized),
+            (ElementType, 0, tensor.element != buffer.element),
+            (Channels, 1, tensor.channels != buffer.channels),
         ];
         let differences: Vec<_> = differences.into_iter().filter(|(.., differs)| *differs).collect();
         let cost: i32 = differences.iter().map(|(_, cost, _)| cost + 4).sum();
@@ -137,7 +129,7 @@ fn weigh_images(of_tensor: &[Image], of_buffer: &[Image], evidence: &mut Evidenc
         if let Some(stride) = rounding_stride(tensor.height, buffer.height).filter(|_| square && differences.len() == 1)
         {
             let fact = format!("{fact} {} rounded up to a multiple of {stride} is {}.", buffer.height, tensor.height);
-            found.push(("stride_rounding", weight + 3, fact));
+            found.push((StrideRounding, weight + 3, fact));
         }
         found.extend(differences.iter().map(|(id, ..)| (*id, weight, fact.clone())));
     }
@@ -168,16 +160,16 @@ fn weigh_output(tensor: u64, buffer: u64, weight: i32, evidence: &mut Evidence) 
             ours / one.boxes,
             theirs / other.boxes
         );
-        evidence.support("detector_head", weight + 6, fact.clone());
+        evidence.support(DetectorHead, weight + 6, fact.clone());
         if one.boxes == other.boxes {
-            evidence.support("class_count", weight + 5, fact);
+            evidence.support(ClassCount, weight + 5, fact);
         }
     } else if ours.max(theirs) <= 25_000 && theirs > 0 {
         let fact = format!("The tensor holds {ours} values, and the buffer {theirs}.");
-        evidence.support("class_count", weight + if ours.abs_diff(theirs) == 1 { 8 } else { 1 }, fact.clone());
+        evidence.support(ClassCount, weight + if ours.abs_diff(theirs) == 1 { 8 } else { 1 }, fact.clone());
         if element == 4 && ours.max(theirs) <= 400 && whole_ratio(ours, theirs).is_some() {
             evidence.support(
-                "output_order",
+                OutputOrder,
                 weight + 5,
                 format!("{fact} A detector's count, scores and boxes have such sizes."),
             );

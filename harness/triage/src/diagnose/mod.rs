@@ -2,19 +2,20 @@
 
 mod advice;
 mod bytes;
+mod layouts;
 mod narrow;
 mod native;
 mod shapes;
 
 pub use native::phase_of;
 
+use crate::HypothesisId::{self, *};
 use crate::model::Model;
 use crate::report::Detail;
 use crate::{Hypothesis, Kind, Report, RuledOut};
 
-#[derive(Default)]
 struct Entry {
-    id: &'static str,
+    id: HypothesisId,
     weight: i32,
     evidence_for: Vec<String>,
     evidence_against: Vec<String>,
@@ -27,9 +28,9 @@ struct Evidence {
 }
 
 impl Evidence {
-    fn support(&mut self, id: &'static str, weight: i32, why: impl Into<String>) {
+    fn support(&mut self, id: HypothesisId, weight: i32, why: impl Into<String>) {
         let index = self.entries.iter().position(|entry| entry.id == id).unwrap_or_else(|| {
-            self.entries.push(Entry { id, ..Entry::default() });
+            self.entries.push(Entry { id, weight: 0, evidence_for: Vec::new(), evidence_against: Vec::new() });
             self.entries.len() - 1
         });
         self.entries[index].weight += weight;
@@ -37,24 +38,24 @@ impl Evidence {
     }
 
     /// Replaces a guess at the layout with what the model says.
-    fn settle(&mut self, id: &'static str, weight: i32, why: String) {
+    fn settle(&mut self, id: HypothesisId, weight: i32, why: String) {
         self.entries.retain(|entry| entry.id != id);
         self.support(id, weight, why);
     }
 
     /// Counts against a hypothesis that something else supports.
-    fn doubt(&mut self, id: &'static str, weight: i32, why: &str) {
+    fn doubt(&mut self, id: HypothesisId, weight: i32, why: &str) {
         for entry in self.entries.iter_mut().filter(|entry| entry.id == id) {
             entry.weight -= weight;
             entry.evidence_against.push(why.into());
         }
     }
 
-    fn rule_out(&mut self, id: &'static str, because: &'static str) {
+    fn rule_out(&mut self, id: HypothesisId, because: &'static str) {
         self.ruled_out.push(RuledOut { id, because });
     }
 
-    fn has(&self, id: &str) -> bool {
+    fn has(&self, id: HypothesisId) -> bool {
         self.entries.iter().any(|entry| entry.id == id)
     }
 }
@@ -103,16 +104,16 @@ fn weigh_message(report: &mut Report, evidence: &mut Evidence) {
         shapes::weigh_batch(one, other, evidence);
     }
     if let Some((tensor, buffer)) = report.tensor_type.as_ref().zip(report.buffer_type.as_ref()) {
-        evidence.support("element_type", 9, format!("The tensor holds {tensor}, and the data is {buffer}."));
+        evidence.support(ElementType, 9, format!("The tensor holds {tensor}, and the data is {buffer}."));
     }
     match report.detail {
         Detail::CutOff if report.kind == Kind::BatchMismatch => {
-            evidence.support("ragged_batch", 9, "The message says so.")
+            evidence.support(RaggedBatch, 9, "The message says so.")
         }
         Detail::None | Detail::CutOff => {}
         Detail::Ranks { tensor, buffer } => {
             evidence.support(
-                "rank",
+                Rank,
                 9,
                 format!("The numbers are ranks: the tensor has {tensor} dimensions, and the data has {buffer}."),
             );
@@ -122,48 +123,44 @@ fn weigh_message(report: &mut Report, evidence: &mut Evidence) {
         Detail::Prepare => weigh_prepare(report, evidence),
         Detail::NotLoaded => {
             let why = "The binding says this of any model that it cannot load. The log before it says why.";
-            evidence.support("model_invalid", 2, why);
+            evidence.support(ModelInvalid, 2, why);
             if report.message.as_ref().is_some_and(|it| it.ends_with("interpreter")) {
-                evidence.support("missing_op", 3, why);
+                evidence.support(MissingOp, 3, why);
             }
         }
         Detail::BufferOverflow => {
             if in_frames("putFloat") || in_frames("getFloat") {
                 evidence.support(
-                    "element_type",
+                    ElementType,
                     6,
                     "Floats take 4 bytes each, and the buffer ran out while they were put or read.",
                 );
             }
             let weight = if in_frames("org.tensorflow.lite.Tensor") { 8 } else { 4 };
             evidence.support(
-                "buffer_position",
+                BufferPosition,
                 weight,
                 "Java compares a buffer's capacity with the tensor, but copies from its position.",
             );
-            evidence.support("buffer_too_small", 3, "The buffer had no room left.");
+            evidence.support(BufferTooSmall, 3, "The buffer had no room left.");
         }
         Detail::Precondition if in_frames("Tensor.setTo") => {
-            for (id, weight) in [("element_type", 3), ("resolution", 2), ("channels", 1)] {
+            for (id, weight) in [(ElementType, 3), (Resolution, 2), (Channels, 1)] {
                 evidence.support(id, weight, "Tensor.setTo raises this when an input's bytes are not the tensor's.");
             }
         }
         Detail::Precondition if in_frames("allocateTensors") => {
-            evidence.support("rank", 3, "Allocating failed, and a run first resizes an input to fit the data.");
-            evidence.support("missing_op", 2, "Allocating also fails when an operator cannot be prepared.");
+            evidence.support(Rank, 3, "Allocating failed, and a run first resizes an input to fit the data.");
+            evidence.support(MissingOp, 2, "Allocating also fails when an operator cannot be prepared.");
         }
         Detail::Precondition => {
+            evidence.support(ElementType, 3, "tflite_flutter raises this when an input's bytes are not the tensor's.");
             evidence.support(
-                "element_type",
-                3,
-                "tflite_flutter raises this when an input's bytes are not the tensor's.",
-            );
-            evidence.support(
-                "rank",
+                Rank,
                 2,
                 "It also raises this when allocating fails after it has resized an input to fit the data.",
             );
-            evidence.support("missing_op", 1, "It also raises this when the model cannot be prepared.");
+            evidence.support(MissingOp, 1, "It also raises this when the model cannot be prepared.");
         }
     }
 }
@@ -171,23 +168,23 @@ fn weigh_message(report: &mut Report, evidence: &mut Evidence) {
 /// A kernel's message quotes the condition that failed.
 fn weigh_prepare(report: &Report, evidence: &mut Evidence) {
     let quotes = |signs: &[&str]| report.message.as_ref().is_some_and(|it| signs.iter().any(|sign| it.contains(sign)));
-    evidence.support("fixed_shape", 5, "An operator refused the shapes that it was given when tensors were allocated.");
+    evidence.support(FixedShape, 5, "An operator refused the shapes that it was given when tensors were allocated.");
     if quotes(&["dims->size", "NumDimensions", "num_dims"]) {
-        evidence.support("rank", 8, "The condition that failed is on the number of dimensions.");
+        evidence.support(Rank, 8, "The condition that failed is on the number of dimensions.");
     } else if quotes(&["->type", "_type "]) {
-        evidence.support("element_type", 8, "The condition that failed is on a tensor's type.");
+        evidence.support(ElementType, 8, "The condition that failed is on a tensor's type.");
     } else if quotes(&["channel", "dims->data[3]"]) {
-        evidence.support("channels", 8, "The condition that failed is on the number of channels.");
+        evidence.support(Channels, 8, "The condition that failed is on the number of channels.");
     } else if let Some((one, other)) = report.counts.filter(|&(one, other)| one.max(other) > 6) {
-        if let Some(n) = bytes::whole_ratio(one, other) {
-            evidence.support("batch", 3, format!("{one} and {other} differ by a factor of {n}."));
+        if let Some(n) = layouts::whole_ratio(one, other) {
+            evidence.support(Batch, 3, format!("{one} and {other} differ by a factor of {n}."));
         }
-        evidence.support("resolution", 2, format!("It has {one} elements where it needs {other}."));
+        evidence.support(Resolution, 2, format!("It has {one} elements where it needs {other}."));
         if one.min(other) <= 1 {
-            evidence.support("not_resized", 3, "A dynamic dimension that was never resized leaves a count of 0 or 1.");
+            evidence.support(NotResized, 3, "A dynamic dimension that was never resized leaves a count of 0 or 1.");
         }
     } else if let Some((one, other)) = report.counts {
-        evidence.support("rank", 3, format!("{one} against {other} is of the size of a rank."));
-        evidence.support("channels", 2, format!("{one} against {other} is of the size of a channel count."));
+        evidence.support(Rank, 3, format!("{one} against {other} is of the size of a rank."));
+        evidence.support(Channels, 2, format!("{one} against {other} is of the size of a channel count."));
     }
 }

@@ -1,21 +1,22 @@
 //! Narrows a diagnosis to the tensors of the reporter's own model.
 
 use super::Evidence;
-use super::shapes::rounding_stride;
+use super::layouts::rounding_stride;
+use crate::HypothesisId::{self, *};
 use crate::model::{Model, Tensor};
 use crate::report::Detail;
 use crate::{Kind, Named, Report, Side};
 
 /// The hypotheses about a byte count that a tensor's type and shape decide, and why each may not fit.
-const DECIDED: [(&str, &str); 8] = [
-    ("element_type", "No other element type gives the buffer's size at this tensor's shape."),
-    ("batch", "The buffer is no whole number of this tensor's items."),
-    ("channels", "No other number of channels gives the buffer's size."),
-    ("stride_rounding", "This tensor's size is not the buffer's, rounded up."),
-    ("resolution", "No usual image of this tensor's type and channels has the buffer's size."),
-    ("not_resized", "This tensor has no dynamic dimension that could fit the buffer."),
-    ("output_order", "No other tensor on that side of the model has the buffer's size."),
-    ("class_count", "This tensor is an input, or no other length of its rows gives the buffer's size."),
+const DECIDED: [(HypothesisId, &str); 8] = [
+    (ElementType, "No other element type gives the buffer's size at this tensor's shape."),
+    (Batch, "The buffer is no whole number of this tensor's items."),
+    (Channels, "No other number of channels gives the buffer's size."),
+    (StrideRounding, "This tensor's size is not the buffer's, rounded up."),
+    (Resolution, "No usual image of this tensor's type and channels has the buffer's size."),
+    (NotResized, "This tensor has no dynamic dimension that could fit the buffer."),
+    (OutputOrder, "No other tensor on that side of the model has the buffer's size."),
+    (ClassCount, "This tensor is an input, or no other length of its rows gives the buffer's size."),
 ];
 
 fn sizes(shape: &[i32]) -> Vec<u64> {
@@ -48,15 +49,14 @@ fn candidates<'a>(report: &Report, models: &'a [Model]) -> Vec<(Named, &'a Tenso
 
 pub(super) fn weigh(report: &mut Report, models: &[Model], evidence: &mut Evidence) {
     for problem in models.iter().flat_map(|model| &model.problems) {
-        let is_fitting =
-            evidence.has(problem.hypothesis) || (problem.id == "truncated" && evidence.has("model_invalid"));
+        let is_fitting = evidence.has(problem.hypothesis) || (problem.id == "truncated" && evidence.has(ModelInvalid));
         if is_fitting {
             evidence.support(problem.hypothesis, 20, format!("The model that was given: {}", problem.message));
         }
     }
-    if models.iter().all(Model::is_whole) && report.detail == Detail::Names("model_invalid") {
+    if models.iter().all(Model::is_whole) && report.detail == Detail::Names(ModelInvalid) {
         let why = "The model that was given is whole, so the app has another file, or maps this one wrongly.";
-        evidence.doubt("model_invalid", 0, why);
+        evidence.doubt(ModelInvalid, 0, why);
     }
 
     let found = candidates(report, models);
@@ -76,7 +76,7 @@ pub(super) fn weigh(report: &mut Report, models: &[Model], evidence: &mut Eviden
         };
         if let Some(other) = siblings.iter().filter(|other| other != tensor).find(is_meant) {
             fits.push((
-                "output_order",
+                OutputOrder,
                 36,
                 format!("The data fits {:?} exactly, and went to {:?}.", other.name, tensor.name),
             ));
@@ -99,7 +99,7 @@ pub(super) fn weigh(report: &mut Report, models: &[Model], evidence: &mut Eviden
 }
 
 /// Each single difference that turns the tensor's bytes into the buffer's.
-fn explanations(tensor: &Tensor, is_input: bool, buffer: u64) -> Option<Vec<(&'static str, i32, String)>> {
+fn explanations(tensor: &Tensor, is_input: bool, buffer: u64) -> Option<Vec<(HypothesisId, i32, String)>> {
     let (bytes, element, shape) = (tensor.bytes.filter(|&it| it > 0)?, tensor.element_bytes?, sizes(&tensor.shape));
     // The size that one dimension would need.
     let along = |axis: usize| {
@@ -109,40 +109,36 @@ fn explanations(tensor: &Tensor, is_input: bool, buffer: u64) -> Option<Vec<(&'s
     let mut found = Vec::new();
     if let Some(other) = [1, 2, 4, 8].into_iter().find(|&other| (bytes / element).checked_mul(other) == Some(buffer)) {
         let weight = if [1, 4].contains(&other) { 30 } else { 18 };
-        found.push(("element_type", weight, format!("The buffer has {other} bytes for each value, not {element}.")));
+        found.push((ElementType, weight, format!("The buffer has {other} bytes for each value, not {element}.")));
     }
     if let Some(items) = along(0).filter(|_| shape.len() > 1) {
         // Nobody exports with a batch above 1 by accident, and few apps make one.
-        found.push(("batch", if shape[0] > 1 { 32 } else { 20 }, format!("The buffer holds a batch of {items}.")));
+        found.push((Batch, if shape[0] > 1 { 32 } else { 20 }, format!("The buffer holds a batch of {items}.")));
     }
     let dynamic: Vec<usize> = (0..shape.len()).filter(|&axis| tensor.shape_signature.get(axis) == Some(&-1)).collect();
     let fixed = dynamic.iter().fold(bytes, |rest, &axis| rest / shape[axis]);
     if is_input && dynamic.iter().any(|&axis| shape[axis] == 1) && buffer > bytes && buffer.is_multiple_of(fixed) {
         let weight = if dynamic.iter().any(|&axis| axis > 0 && shape[axis] == 1) { 34 } else { 19 };
-        found.push(("not_resized", weight, format!("Its signature is {:?}.", tensor.shape_signature)));
+        found.push((NotResized, weight, format!("Its signature is {:?}.", tensor.shape_signature)));
     }
     if let [_, a, b, c] = shape[..] {
         let (axis, height, width) = if c <= 4 || a > 4 { (3, a, b) } else { (1, b, c) };
         if let Some(channels) = along(axis).filter(|channels| [1, 3, 4].contains(channels)) {
-            found.push(("channels", 28, format!("The buffer has {channels} channels.")));
+            found.push((Channels, 28, format!("The buffer has {channels} channels.")));
         }
         let pixel = bytes / (height * width);
         let (pixels, side) = (buffer / pixel, (buffer / pixel).isqrt());
         if buffer.is_multiple_of(pixel) && side * side == pixels && side > 0 {
-            found.push(("resolution", 24, format!("The buffer is {side} x {side}.")));
+            found.push((Resolution, 24, format!("The buffer is {side} x {side}.")));
             if let Some(stride) = rounding_stride(height, side).filter(|_| height == width) {
-                found.push((
-                    "stride_rounding",
-                    26,
-                    format!("{side} rounded up to a multiple of {stride} is {height}."),
-                ));
+                found.push((StrideRounding, 26, format!("{side} rounded up to a multiple of {stride} is {height}.")));
             }
         } else if buffer.is_multiple_of(pixel) && is_input {
-            found.push(("resolution", 10, format!("The buffer has {pixels} such pixels, not {}.", height * width)));
+            found.push((Resolution, 10, format!("The buffer has {pixels} such pixels, not {}.", height * width)));
         }
     } else if let Some(length) = (1..shape.len().max(2)).rev().find_map(|axis| along(axis.min(shape.len().max(1) - 1)))
     {
-        let id = if is_input { "sequence_length" } else { "class_count" };
+        let id = if is_input { SequenceLength } else { ClassCount };
         found.push((id, 22, format!("The buffer fits {length} in place of one of those dimensions.")));
     }
     Some(found)
@@ -159,13 +155,13 @@ fn weigh_direction(report: &mut Report, evidence: &mut Evidence) {
         true => "In this model only an input has the copy's length.",
         false => "In this model only an output has the copy's length.",
     };
-    let (of_buffer, of_tensor) = (&["buffer_released"][..], &["closed_during_use", "stale_tensor"][..]);
+    let (of_buffer, of_tensor) = (&[BufferReleased][..], &[ClosedDuringUse, StaleTensor][..]);
     let is_buffer = (copy.side == Side::Source) == first.is_input;
     let (fitting, others) = if is_buffer { (of_buffer, of_tensor) } else { (of_tensor, of_buffer) };
-    for id in fitting {
+    for &id in fitting {
         if evidence.has(id) {
             evidence.support(id, 6, why);
         }
     }
-    others.iter().for_each(|id| evidence.doubt(id, 6, why));
+    others.iter().for_each(|&id| evidence.doubt(id, 6, why));
 }

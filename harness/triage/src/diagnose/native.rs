@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Evidence;
+use crate::HypothesisId::{self, *};
 use crate::patterns::regex;
-use crate::{CopyFault, Frame, Kind, Language, Report, Side, memcpy};
+use crate::{CopyFault, Frame, Kind, Language, Phase, Report, Side, Signal, memcpy};
 
 macro_rules! signs {
     ($($name:ident = $pattern:literal;)*) => { $(static $name: LazyLock<Regex> = LazyLock::new(|| regex($pattern));)* };
@@ -28,24 +29,24 @@ signs! {
 }
 
 /// The innermost frame that names a phase decides.
-static PHASES: LazyLock<[(&str, Regex); 5]> = LazyLock::new(|| {
+static PHASES: LazyLock<[(Phase, Regex); 5]> = LazyLock::new(|| {
     [
-        ("close", DELETES.clone()),
+        (Phase::Close, DELETES.clone()),
         (
-            "load",
+            Phase::Load,
             regex(
                 r"InterpreterBuilder|FlatBufferModel|Verif(?:ier|y)|ModelCreate|InterpreterCreate|create(?:Model|Interpreter)",
             ),
         ),
-        ("allocate", regex(r"[aA]llocateTensors|ResizeInput|resizeInput|ArenaPlanner|::Prepare")),
+        (Phase::Allocate, regex(r"[aA]llocateTensors|ResizeInput|resizeInput|ArenaPlanner|::Prepare")),
         (
-            "copy",
+            Phase::Copy,
             regex(
                 r"Copy(?:From|To)Buffer(?:[^H]|$)|[SG]etTensor\(|lite\.Tensor(?:Impl)?\.|lite_Tensor(?:Impl)?_|ByteBuffer\.(?:put|get)",
             ),
         ),
         (
-            "invoke",
+            Phase::Invoke,
             regex(
                 r"Invoke(?:Impl)?(?:\(|\+|$| )|6InvokeE|::Eval|4Eval[EI]|_ops::|xnn_|ruy::|N3ruy|gemmlowp::|Wrapper(?:_run|\.run)|Interpreter(?:Impl)?\.(?:run|invoke)",
             ),
@@ -53,8 +54,8 @@ static PHASES: LazyLock<[(&str, Regex); 5]> = LazyLock::new(|| {
     ]
 });
 
-/// The phase that a function's name shows: `load`, `allocate`, `copy`, `invoke` or `close`.
-pub fn phase_of(function: &str) -> Option<&'static str> {
+/// The phase that a function's name shows.
+pub fn phase_of(function: &str) -> Option<Phase> {
     PHASES.iter().find(|(_, sign)| sign.is_match(function)).map(|(phase, _)| *phase)
 }
 
@@ -76,7 +77,7 @@ pub(super) fn weigh(report: &mut Report, evidence: &mut Evidence) {
     let named = frames.iter().filter(|frame| frame.module.as_ref().is_none_or(|module| !module.starts_with("libart")));
     report.phase = named.filter(|_| in_tflite).find_map(|frame| phase_of(&frame.text()));
     report.is_input = match (any(frames, &COPY_IN), any(frames, &COPY_OUT)) {
-        (copies_in, copies_out) if copies_in != copies_out && report.phase == Some("copy") => Some(copies_in),
+        (copies_in, copies_out) if copies_in != copies_out && report.phase == Some(Phase::Copy) => Some(copies_in),
         _ => None,
     };
     report.language = match (any(frames, &PYTHON), any(frames, &JAVA)) {
@@ -116,16 +117,16 @@ fn weigh_elsewhere(report: &Report, in_tflite: bool, evidence: &mut Evidence) ->
     };
     let is_named = |(index, frame)| is_whole(index, frame) && !SYSTEM.is_match(&Frame::text(frame));
     if report.message.as_ref().is_some_and(|it| NO_MEMORY.is_match(it)) || any(top, &NO_MEMORY) {
-        evidence.support("out_of_memory", 9, "An allocation failed.");
-    } else if report.signal.as_deref() == Some("SIGILL") {
-        evidence.support("unsupported_instruction", 9, "SIGILL: the processor refused an instruction.");
+        evidence.support(OutOfMemory, 9, "An allocation failed.");
+    } else if report.signal == Some(Signal::Ill) {
+        evidence.support(UnsupportedInstruction, 9, "SIGILL: the processor refused an instruction.");
     } else if any(top, &GPU) {
-        evidence.support("gpu_driver", 9, "The innermost frames are in a GPU driver or the GPU delegate.");
+        evidence.support(GpuDriver, 9, "The innermost frames are in a GPU driver or the GPU delegate.");
     } else if any(top, &OTHER_RUNTIME) && !any(top, &TFLITE) {
-        evidence.support("outside_tflite", 9, "The innermost frames are in another library.");
+        evidence.support(OutsideTflite, 9, "The innermost frames are in another library.");
     } else if !in_tflite && report.frames.iter().enumerate().any(is_named) {
-        evidence.support("outside_tflite", 6, "No frame names TFLite.");
-        evidence.doubt("outside_tflite", 0, "A stripped or cut-off stack can hide it.");
+        evidence.support(OutsideTflite, 6, "No frame names TFLite.");
+        evidence.doubt(OutsideTflite, 0, "A stripped or cut-off stack can hide it.");
         return report.copy.is_none();
     }
     !evidence.entries.is_empty()
@@ -140,21 +141,17 @@ fn weigh_detector(report: &Report, evidence: &mut Evidence) {
         .replace('-', " ");
     let freed_by = |sign: &str| report.freed_at.iter().any(|frame| frame.text().contains(sign));
     if said.contains("data race") || said.contains("double free") {
-        evidence.support(
-            "shared_across_threads",
-            12,
-            "The detector saw two accesses that nothing orders, or two frees.",
-        );
+        evidence.support(SharedAcrossThreads, 12, "The detector saw two accesses that nothing orders, or two frees.");
     } else if any(&report.freed_at, &DELETES) {
-        evidence.support("closed_during_use", 14, "The memory was freed when an interpreter was deleted.");
+        evidence.support(ClosedDuringUse, 14, "The memory was freed when an interpreter was deleted.");
     } else if freed_by("Arena") || freed_by("TfLiteTensorRe") {
-        evidence.support("stale_tensor", 14, "The memory was freed when tensors were reallocated.");
+        evidence.support(StaleTensor, 14, "The memory was freed when tensors were reallocated.");
     } else if said.contains("use after free") || !report.freed_at.is_empty() {
-        let id = if matches!(report.phase, Some("copy")) { "buffer_released" } else { "model_released" };
+        let id = if matches!(report.phase, Some(Phase::Copy)) { BufferReleased } else { ModelReleased };
         evidence.support(id, 8, "The detector saw a use of freed memory.");
-        evidence.support("closed_during_use", 5, "The detector saw a use of freed memory.");
+        evidence.support(ClosedDuringUse, 5, "The detector saw a use of freed memory.");
     } else if said.contains("buffer overflow") || said.contains("buffer underflow") {
-        let id = if report.phase == Some("copy") { "buffer_too_small" } else { "kernel_fault" };
+        let id = if report.phase == Some(Phase::Copy) { BufferTooSmall } else { KernelFault };
         evidence.support(id, 12, "The detector saw an access outside a block.");
     }
 }
@@ -163,64 +160,61 @@ fn weigh_signal(report: &Report, evidence: &mut Evidence) {
     let in_model = report.mapping.as_ref().is_some_and(|name| name.ends_with(".tflite") || name.ends_with(".apk"));
     match report.code.as_deref() {
         Some("BUS_ADRERR") => {
-            evidence.support("model_truncated", 12, "BUS_ADRERR is a read past the end of a mapped file.")
+            evidence.support(ModelTruncated, 12, "BUS_ADRERR is a read past the end of a mapped file.")
         }
-        Some("BUS_ADRALN") => {
-            evidence.support("model_misaligned", 12, "BUS_ADRALN is an access at a misaligned address.")
-        }
+        Some("BUS_ADRALN") => evidence.support(ModelMisaligned, 12, "BUS_ADRALN is an access at a misaligned address."),
         _ => {}
     }
-    if in_model && report.signal.as_deref() == Some("SIGBUS") {
-        evidence.support("model_truncated", 4, "The address lies in the mapping of a model or an APK.");
+    if in_model && report.signal == Some(Signal::Bus) {
+        evidence.support(ModelTruncated, 4, "The address lies in the mapping of a model or an APK.");
     }
 }
 
 fn weigh_phase(report: &Report, evidence: &mut Evidence) {
     let is_null = report.address().is_some_and(|address| address < 4096);
-    let mut suspect = |why: &str, suspects: &[(&'static str, i32)]| {
+    let mut suspect = |why: &str, suspects: &[(HypothesisId, i32)]| {
         suspects.iter().for_each(|&(id, weight)| evidence.support(id, weight, why));
     };
     match report.phase {
-        Some("load") => suspect(
+        Some(Phase::Load) => suspect(
             "It crashed while reading the model.",
-            &[("model_released", 6), ("model_invalid", 5), ("model_truncated", 4)],
+            &[(ModelReleased, 6), (ModelInvalid, 5), (ModelTruncated, 4)],
         ),
-        Some("close") => suspect(
-            "It crashed while deleting an interpreter.",
-            &[("closed_during_use", 6), ("shared_across_threads", 4)],
-        ),
-        Some("allocate") => suspect(
+        Some(Phase::Close) => {
+            suspect("It crashed while deleting an interpreter.", &[(ClosedDuringUse, 6), (SharedAcrossThreads, 4)])
+        }
+        Some(Phase::Allocate) => suspect(
             "It crashed while resizing or allocating tensors.",
-            &[("shared_across_threads", 5), ("kernel_fault", 4), ("model_released", 3), ("closed_during_use", 3)],
+            &[(SharedAcrossThreads, 5), (KernelFault, 4), (ModelReleased, 3), (ClosedDuringUse, 3)],
         ),
-        Some("copy") => weigh_copy(report, is_null, evidence),
+        Some(Phase::Copy) => weigh_copy(report, is_null, evidence),
         Some(_) if any(innermost(&report.frames, 3), &KERNEL) => suspect(
             "It crashed inside an operator, whose weights and tensors these all take away or corrupt.",
-            &[("kernel_fault", 7), ("closed_during_use", 5), ("shared_across_threads", 4), ("model_released", 3)],
+            &[(KernelFault, 7), (ClosedDuringUse, 5), (SharedAcrossThreads, 4), (ModelReleased, 3)],
         ),
         Some(_) => suspect(
             "It crashed during a run.",
-            &[("closed_during_use", 6), ("shared_across_threads", 5), ("kernel_fault", 4), ("model_released", 3)],
+            &[(ClosedDuringUse, 6), (SharedAcrossThreads, 5), (KernelFault, 4), (ModelReleased, 3)],
         ),
         // With no names, the frames show only that it is TFLite's code.
         None if is_null => {
-            suspect("TFLite followed a null pointer.", &[("closed_during_use", 2), ("shared_across_threads", 1)])
+            suspect("TFLite followed a null pointer.", &[(ClosedDuringUse, 2), (SharedAcrossThreads, 1)])
         }
         None => {}
     }
     if report.message.as_ref().is_some_and(|it| HEAP.is_match(it)) {
-        for id in ["closed_during_use", "shared_across_threads"] {
+        for id in [ClosedDuringUse, SharedAcrossThreads] {
             evidence.support(id, 3, "The C library found memory or a lock that was already freed or overwritten.");
         }
-    } else if report.phase == Some("invoke") && matches!(report.signal.as_deref(), Some("SIGABRT" | "SIGFPE")) {
-        evidence.support("kernel_fault", 3, "An operator aborts on a failed check, and can divide by a size of 0.");
+    } else if report.phase == Some(Phase::Invoke) && matches!(report.signal, Some(Signal::Abrt | Signal::Fpe)) {
+        evidence.support(KernelFault, 3, "An operator aborts on a failed check, and can divide by a size of 0.");
     }
-    let is_wild = report.address().is_some() && !is_null && report.signal.as_deref() == Some("SIGSEGV");
-    if is_wild && report.phase == Some("invoke") && report.language == Language::C {
-        evidence.support("model_released", 2, "No frame is Java's or Python's, whose bindings keep the model alive.");
+    let is_wild = report.address().is_some() && !is_null && report.signal == Some(Signal::Segv);
+    if is_wild && report.phase == Some(Phase::Invoke) && report.language == Language::C {
+        evidence.support(ModelReleased, 2, "No frame is Java's or Python's, whose bindings keep the model alive.");
     }
     if is_null {
-        evidence.doubt("model_released", 3, "The address is near 0, where no model was ever mapped.");
+        evidence.doubt(ModelReleased, 3, "The address is near 0, where no model was ever mapped.");
     }
 }
 
@@ -235,38 +229,34 @@ fn weigh_copy(report: &Report, is_null: bool, evidence: &mut Evidence) {
     };
     if is_null {
         evidence.support(
-            "not_allocated",
+            NotAllocated,
             9,
             "The copy touched address 0, which is a tensor's data before it is allocated.",
         );
-        evidence.support("closed_during_use", 3, "A closed interpreter can leave a null pointer too.");
+        evidence.support(ClosedDuringUse, 3, "A closed interpreter can leave a null pointer too.");
         return;
     }
     // Java allocates by itself.
     if report.fault_address.is_none() && report.language != Language::Java {
-        evidence.support(
-            "not_allocated",
-            7,
-            "A copy before allocation crashes just here. The fault address would be 0.",
-        );
+        evidence.support(NotAllocated, 7, "A copy before allocation crashes just here. The fault address would be 0.");
     }
     if is_buffer != Some(false) {
-        evidence.support("buffer_released", 6, why);
+        evidence.support(BufferReleased, 6, why);
         let at_end = report.copy.is_some_and(|copy| copy.offset > 0);
-        evidence.support("buffer_too_small", if at_end { 7 } else { 2 }, why);
+        evidence.support(BufferTooSmall, if at_end { 7 } else { 2 }, why);
     }
     if is_buffer != Some(true) {
-        evidence.support("closed_during_use", 5, why);
-        evidence.support("stale_tensor", 4, why);
-        evidence.support("shared_across_threads", 3, why);
+        evidence.support(ClosedDuringUse, 5, why);
+        evidence.support(StaleTensor, 4, why);
+        evidence.support(SharedAcrossThreads, 3, why);
     }
     if report.language == Language::Java {
-        evidence.doubt("buffer_too_small", 4, "Java checks a buffer's capacity before it copies.");
+        evidence.doubt(BufferTooSmall, 4, "Java checks a buffer's capacity before it copies.");
     }
     let Some(copy) = report.copy else { return };
     if copy.offset == 0 {
         evidence.rule_out(
-            "buffer_too_small",
+            BufferTooSmall,
             "A buffer that is too small faults at its end, and this copy faulted on its first byte.",
         );
     }
@@ -274,11 +264,11 @@ fn weigh_copy(report: &Report, is_null: bool, evidence: &mut Evidence) {
         if copy.side == Side::Source { (copy.source, copy.destination) } else { (copy.destination, copy.source) };
     if is_buffer.is_none() && faulted.is_multiple_of(4096) && other.is_multiple_of(64) && !other.is_multiple_of(4096) {
         evidence.support(
-            "buffer_released",
+            BufferReleased,
             2,
             "That side starts on a page, like a large buffer, and the other on 64 bytes, like a tensor.",
         );
-        for id in ["closed_during_use", "stale_tensor", "shared_across_threads"] {
+        for id in [ClosedDuringUse, StaleTensor, SharedAcrossThreads] {
             evidence.doubt(
                 id,
                 0,

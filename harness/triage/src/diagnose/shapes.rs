@@ -1,50 +1,8 @@
 //! Explains two shapes, or two sizes of one dimension.
 
-use std::fmt;
-
 use super::Evidence;
-use super::bytes::whole_ratio;
-
-/// The stride to whose next multiple an exporter would have rounded `asked`, if that gives `rounded`.
-pub(super) fn rounding_stride(rounded: u64, asked: u64) -> Option<u64> {
-    [32, 64, 16, 128].into_iter().find(|&stride| {
-        asked > 2 * stride && asked != rounded && asked.checked_next_multiple_of(stride) == Some(rounded)
-    })
-}
-
-/// The boxes that a single-shot detector predicts: some anchors in each cell of a grid at each stride.
-#[derive(Clone, Copy)]
-pub(super) struct Grid {
-    pub(super) boxes: u64,
-    side: u64,
-    anchors: u64,
-    strides: &'static [u64],
-}
-
-impl fmt::Display for Grid {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Grid { boxes, side, anchors, strides } = self;
-        write!(out, "{boxes} boxes ({anchors} for each cell at strides {strides:?} of a {side} x {side} input)")
-    }
-}
-
-pub(super) fn detector_grids() -> impl Iterator<Item = Grid> {
-    let heads: [(u64, &[u64]); 6] = [
-        (1, &[8, 16, 32]),
-        (3, &[8, 16, 32]),
-        (3, &[16, 32]),
-        (1, &[8, 16, 32, 64]),
-        (3, &[8, 16, 32, 64]),
-        (9, &[8, 16, 32, 64, 128]),
-    ];
-    heads.into_iter().flat_map(|(anchors, strides)| {
-        // Largest first: a small grid divides many counts by chance.
-        (160..=1280u64).rev().step_by(32).map(move |side| {
-            let boxes = anchors * strides.iter().map(|&stride| side.div_ceil(stride).pow(2)).sum::<u64>();
-            Grid { boxes, side, anchors, strides }
-        })
-    })
-}
+use super::layouts::{Grid, detector_grids, rounding_stride, whole_ratio};
+use crate::HypothesisId::*;
 
 fn grid_of(shape: &[u64]) -> Option<Grid> {
     detector_grids().find(|grid| shape.len() >= 2 && shape.contains(&grid.boxes))
@@ -60,7 +18,7 @@ pub(super) fn weigh(tensor: &[u64], buffer: &[u64], is_input: Option<bool>, evid
     let (our_grid, their_grid) = (grid_of(tensor), grid_of(buffer));
     for (whose, grid) in [("tensor", our_grid), ("data", their_grid)] {
         if let Some(grid) = grid.filter(|_| may_be_output && tensor.len() >= 3) {
-            evidence.support("detector_head", 6, format!("The {whose} has {grid}."));
+            evidence.support(DetectorHead, 6, format!("The {whose} has {grid}."));
         }
     }
     let sorted = |shape: &[u64]| {
@@ -70,18 +28,18 @@ pub(super) fn weigh(tensor: &[u64], buffer: &[u64], is_input: Option<bool>, evid
     };
     if tensor.len() != buffer.len() {
         if elements(tensor) == elements(buffer) {
-            evidence.support("rank", 10, format!("{both} They hold the same number of values."));
+            evidence.support(Rank, 10, format!("{both} They hold the same number of values."));
         } else {
-            evidence.support("rank", 4, both.clone());
+            evidence.support(Rank, 4, both.clone());
             if may_be_output {
                 evidence.support(
-                    "output_order",
+                    OutputOrder,
                     8,
                     format!("{both} They differ in rank and in size, as two different outputs would."),
                 );
                 if tensor.len().max(buffer.len()) >= 3 {
                     evidence.support(
-                        "detector_head",
+                        DetectorHead,
                         5,
                         format!("{both} One is laid out as boxes or cells, and the other differently."),
                     );
@@ -89,7 +47,7 @@ pub(super) fn weigh(tensor: &[u64], buffer: &[u64], is_input: Option<bool>, evid
             }
         }
     } else if sorted(tensor) == sorted(buffer) {
-        let id = if tensor.len() == 4 { "channels" } else { "rank" };
+        let id = if tensor.len() == 4 { Channels } else { Rank };
         evidence.support(id, 10, format!("{both} They have the same dimensions in another order."));
     } else {
         let axes: Vec<usize> = (0..tensor.len()).filter(|&axis| tensor[axis] != buffer[axis]).collect();
@@ -109,19 +67,19 @@ pub(super) fn weigh(tensor: &[u64], buffer: &[u64], is_input: Option<bool>, evid
                 } else {
                     ""
                 };
-                evidence.support("class_count", if same_grid { 13 } else { 9 }, format!("{both}{hint}"));
+                evidence.support(ClassCount, if same_grid { 13 } else { 9 }, format!("{both}{hint}"));
             }
-            if tensor.len() >= 3 && !evidence.has("detector_head") {
+            if tensor.len() >= 3 && !evidence.has(DetectorHead) {
                 evidence.support(
-                    "detector_head",
+                    DetectorHead,
                     7,
                     format!("{both} They differ in the number of boxes or cells, or of values for each."),
                 );
             }
-            evidence.support("output_order", 3, format!("{both} The data may be meant for another output."));
+            evidence.support(OutputOrder, 3, format!("{both} The data may be meant for another output."));
             let is_stride_apart = |axis: usize| matches!(whole_ratio(tensor[axis], buffer[axis]), Some(2 | 4));
             if tensor.len() == 4 && tensor[3] > 4 && axes == [1, 2] && is_stride_apart(1) && is_stride_apart(2) {
-                evidence.support("output_order", 5, "The grids differ as a detector's outputs at two strides do.");
+                evidence.support(OutputOrder, 5, "The grids differ as a detector's outputs at two strides do.");
             }
         }
     }
@@ -137,45 +95,45 @@ pub(super) fn weigh_axis(axis: u64, tensor: u64, buffer: u64, evidence: &mut Evi
     };
     let is_channels = |size| [1, 3, 4].contains(&size);
     if tensor == 1 && !(axis == 3 && is_channels(buffer)) {
-        support("not_resized", if axis == 0 { 6 } else { 10 }, " A dynamic dimension is 1 until it is resized.");
+        support(NotResized, if axis == 0 { 6 } else { 10 }, " A dynamic dimension is 1 until it is resized.");
     }
     if axis == 0 {
-        support("batch", 9, "");
+        support(Batch, 9, "");
         if tensor.min(buffer) > 64 {
-            support("sequence_length", 10, " Both are large for a batch.");
+            support(SequenceLength, 10, " Both are large for a batch.");
         }
     } else if is_channels(tensor) && is_channels(buffer) {
-        support("channels", 9, "");
+        support(Channels, 9, "");
     } else if tensor == 3 || buffer == 3 {
-        support("channels", 8, " One side has its channels first, and the other last.");
+        support(Channels, 8, " One side has its channels first, and the other last.");
     } else {
         if let Some(stride) = rounding_stride(tensor.max(buffer), tensor.min(buffer)) {
             let more =
                 format!(" {} rounded up to a multiple of {stride} is {}.", tensor.min(buffer), tensor.max(buffer));
-            support("stride_rounding", 9, &more);
+            support(StrideRounding, 9, &more);
         }
         if (16..=4096).contains(&tensor.max(buffer)) {
-            support("resolution", 7, "");
+            support(Resolution, 7, "");
         }
-        support("sequence_length", 5, "");
+        support(SequenceLength, 5, "");
     }
 }
 
 pub(super) fn weigh_batch(one: &[u64], other: &[u64], evidence: &mut Evidence) {
     let both = format!("One element is {one:?}, and another is {other:?}.");
-    evidence.support("ragged_batch", 8, format!("{both} No interpreter is involved: this is tf.data."));
+    evidence.support(RaggedBatch, 8, format!("{both} No interpreter is involved: this is tf.data."));
     if let ([height, width, channels], [other_height, other_width, other_channels]) = (one, other) {
         let resized = (height, width) != (other_height, other_width);
         if channels != other_channels && *channels.max(other_channels) <= 4 {
             evidence.support(
-                "channels",
+                Channels,
                 if resized { 6 } else { 9 },
                 format!("The images have {channels} and {other_channels} channels."),
             );
         }
         if resized {
             evidence.support(
-                "resolution",
+                Resolution,
                 7,
                 format!("The images are {height} x {width} and {other_height} x {other_width}."),
             );

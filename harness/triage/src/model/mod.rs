@@ -9,7 +9,7 @@ use std::io::{Read, Seek};
 use flat::{Damage, Flat, Table};
 use serde::Serialize;
 
-use crate::limits;
+use crate::{HypothesisId, limits};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Model {
@@ -63,7 +63,7 @@ pub struct Problem {
     pub id: &'static str,
     pub message: String,
     /// The failure that it causes.
-    pub hypothesis: &'static str,
+    pub hypothesis: HypothesisId,
 }
 
 impl Tensor {
@@ -84,11 +84,13 @@ impl Model {
             Ok(()) => {}
             Err(Damage::Io(error)) => return Err(error.into()),
             Err(Damage::TooComplex) => return Err(crate::Error::TooComplex),
-            Err(Damage::Malformed(why)) => model.note("damaged", "model_invalid", format!("It is damaged: {why}.")),
+            Err(Damage::Malformed(why)) => {
+                model.note("damaged", HypothesisId::ModelInvalid, format!("It is damaged: {why}."))
+            }
             Err(Damage::Beyond(end)) => {
                 let why =
                     format!("It has {} bytes, and points to byte {end}: it is cut short, or damaged.", flat.length);
-                model.note("truncated", "model_truncated", why);
+                model.note("truncated", HypothesisId::ModelTruncated, why);
             }
         }
         Ok(model)
@@ -96,10 +98,12 @@ impl Model {
 
     /// Whether TFLite could read it at all.
     pub fn is_whole(&self) -> bool {
-        self.problems.iter().all(|problem| !matches!(problem.hypothesis, "model_invalid" | "model_truncated"))
+        self.problems
+            .iter()
+            .all(|problem| !matches!(problem.hypothesis, HypothesisId::ModelInvalid | HypothesisId::ModelTruncated))
     }
 
-    pub fn note(&mut self, id: &'static str, hypothesis: &'static str, message: String) {
+    pub fn note(&mut self, id: &'static str, hypothesis: HypothesisId, message: String) {
         self.problems.push(Problem { id, message, hypothesis });
     }
 
@@ -107,7 +111,7 @@ impl Model {
         let start = flat.bytes(0, flat.length.min(64))?;
         if start.get(4..8) != Some(b"TFL3") {
             let (id, message) = impostor(&start);
-            self.note(id, "model_invalid", message.into());
+            self.note(id, HypothesisId::ModelInvalid, message.into());
             return Ok(());
         }
         let root = flat.table(0)?;
@@ -149,7 +153,7 @@ impl Model {
             let names: Vec<&str> = of_kind.map(|it| it.name.as_str()).filter(|it| !standard.contains(it)).collect();
             if !names.is_empty() {
                 let message = format!("{need}: {}.", names.join(", "));
-                self.note(id, "missing_op", message);
+                self.note(id, HypothesisId::MissingOp, message);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Apple's crash reports in their text form, Xcode's debugger, and Crashlytics on iOS.
 
-use super::{Fact, Signal, Stack, architecture, frame, registers, signal};
+use super::{Fact, Fault, Stack, architecture, frame, registers, signal};
+use crate::Signal;
 use crate::patterns::{Found, Pattern};
 
 pub(super) const PATTERNS: &[Pattern<Fact>] = &[
@@ -17,7 +18,7 @@ pub(super) const PATTERNS: &[Pattern<Fact>] = &[
     (r"(?:stop reason =|Thread [0-9]+:) signal (?<signal>SIG(?:SEGV|BUS|ILL|ABRT|FPE))", |found| {
         Some(Fact::Signal(signal(found)))
     }),
-    (r"^C?rashed: ", |_| Some(Fact::Crashed(Signal::default()))),
+    (r"^C?rashed: ", |_| Some(Fact::Crashed(Fault::default()))),
     (r"^T?hread [0-9]+ Crashed", |_| Some(Fact::Stack(Stack::Faulting))),
     (r"^Thread [0-9]+(?::$|::| name:)", |_| Some(Fact::Stack(Stack::Other))),
     (r"^x[0-9]{1,2}: 0x.*", registers),
@@ -31,6 +32,6 @@ pub(super) const PATTERNS: &[Pattern<Fact>] = &[
 /// The kernel's exception, which a process sees as SIGSEGV, or as SIGBUS when the page exists.
 fn bad_access(found: &Found) -> Option<Fact> {
     let is_unmapped = found.text("code") == Some("KERN_INVALID_ADDRESS") || found.all().contains("code=1,");
-    let signal = Signal { name: Some(if is_unmapped { "SIGSEGV" } else { "SIGBUS" }.into()), ..signal(found) };
+    let signal = Fault { name: Some(if is_unmapped { Signal::Segv } else { Signal::Bus }), ..signal(found) };
     Some(if signal.address.is_some() { Fact::Signal(signal) } else { Fact::Mention(signal) })
 }

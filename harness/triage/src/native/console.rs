@@ -1,6 +1,7 @@
 //! What a shell, a C library or a crash service says of a crash in one line.
 
-use super::{Fact, Signal, signal};
+use super::{Fact, Fault, signal};
+use crate::Signal;
 use crate::patterns::Pattern;
 use crate::report::clipped;
 
@@ -9,12 +10,12 @@ pub(super) const PATTERNS: &[Pattern<Fact>] = &[
         r"(?:^|[0-9] +|Python error: )(?<words>Segmentation fault|Bus error|Illegal instruction)(?:$|: [0-9]+$| *\(core dumped\))|^Aborted \(core dumped\)",
         |found| {
             let name = match found.text("words") {
-                Some("Segmentation fault") => "SIGSEGV",
-                Some("Bus error") => "SIGBUS",
-                Some(_) => "SIGILL",
-                None => "SIGABRT",
+                Some("Segmentation fault") => Signal::Segv,
+                Some("Bus error") => Signal::Bus,
+                Some(_) => Signal::Ill,
+                None => Signal::Abrt,
             };
-            Some(Fact::Mention(Signal::named(name)))
+            Some(Fact::Mention(Fault::named(name)))
         },
     ),
     (r"(?<signal>SIG(?:SEGV|BUS|ILL)) ?\((?<code>(?:SEGV|BUS|ILL)_[A-Z]+)\)", |found| {

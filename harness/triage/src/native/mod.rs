@@ -5,7 +5,7 @@ mod console;
 mod gdb;
 mod hs_err;
 pub(crate) mod protobuf;
-mod sanitizer;
+pub(crate) mod sanitizer;
 mod tombstone;
 
 use std::sync::LazyLock;
@@ -14,19 +14,20 @@ use regex::Regex;
 
 use crate::patterns::{Found, Table, regex};
 use crate::report::{clipped, hex};
-use crate::{Frame, Kind, Report, limits};
+use crate::{Architecture, Frame, Kind, Report, Signal, limits};
 
+/// What one line says of a signal.
 #[derive(Default)]
-pub(crate) struct Signal {
-    name: Option<String>,
+pub(crate) struct Fault {
+    name: Option<Signal>,
     code: Option<String>,
     address: Option<String>,
     thread: Option<u64>,
 }
 
-impl Signal {
-    fn named(name: &str) -> Self {
-        Signal { name: Some(name.into()), ..Signal::default() }
+impl Fault {
+    fn named(name: Signal) -> Self {
+        Fault { name: Some(name), ..Fault::default() }
     }
 }
 
@@ -43,24 +44,24 @@ pub(crate) enum Fact {
     /// The line that heads a report.
     Banner,
     /// The first notice of a crash, which a full report may follow.
-    Notice(Signal),
-    Signal(Signal),
+    Notice(Fault),
+    Signal(Fault),
     /// More about the signal, wherever it stands.
-    SignalDetail(Signal),
+    SignalDetail(Fault),
     /// A signal named in passing, which counts only where the report itself names none.
-    Mention(Signal),
+    Mention(Fault),
     /// What a library prints before it aborts.
     LastWords(String),
     /// Crashlytics' heading of the thread that crashed. The other threads follow it, under any name.
-    Crashed(Signal),
+    Crashed(Fault),
     /// A sanitizer's last line, which repeats its name for the fault.
     Summary(String),
     Sanitizer {
         class: String,
-        signal: Signal,
+        signal: Fault,
     },
     Cause(String),
-    Architecture(&'static str),
+    Architecture(Architecture),
     Registers(Vec<(String, u64)>),
     Stack(Stack),
     /// The faulting stack follows in full, and replaces the frames so far.
@@ -93,10 +94,10 @@ pub(crate) fn read(line: &str) -> Option<Fact> {
 }
 
 /// From the groups `signal`, `code` or `si_code`, `address` and `thread`.
-fn signal(found: &Found) -> Signal {
+fn signal(found: &Found) -> Fault {
     let address = found.text("address").filter(|it| hex(it).is_some());
-    Signal {
-        name: found.text("signal").map(clipped),
+    Fault {
+        name: found.text("signal").and_then(|name| name.parse().ok()),
         code: found.text("code").or_else(|| code_name(found.text("signal")?, found.number("si_code")?)).map(clipped),
         thread: found.number("thread"),
         address: address.map(|it| format!("0x{}", it.trim_start_matches("0x"))),
@@ -123,12 +124,12 @@ fn frame(found: &Found) -> Option<Fact> {
 }
 
 /// The architecture that a header or a library's path names.
-fn architecture_in(text: &str) -> Option<&'static str> {
-    let signs: [(&str, &[&str]); 4] = [
-        ("aarch64", &["arm64", "aarch64", "ARM-64"]),
-        ("x86_64", &["x86_64", "amd64", "X86-64"]),
-        ("arm", &["'arm'", "/arm/", "armeabi"]),
-        ("x86", &["'x86'", "/x86/"]),
+fn architecture_in(text: &str) -> Option<Architecture> {
+    let signs: [(Architecture, &[&str]); 4] = [
+        (Architecture::Aarch64, &["arm64", "aarch64", "ARM-64"]),
+        (Architecture::X86_64, &["x86_64", "amd64", "X86-64"]),
+        (Architecture::Arm, &["'arm'", "/arm/", "armeabi"]),
+        (Architecture::X86, &["'x86'", "/x86/"]),
     ];
     signs.iter().find(|(_, signs)| signs.iter().any(|sign| text.contains(sign))).map(|(name, _)| *name)
 }
@@ -165,7 +166,7 @@ pub(crate) struct Builder {
     /// Whether a stack that starts again is another thread's.
     lists_threads: bool,
     thread: Option<u64>,
-    mention: Option<Signal>,
+    mention: Option<Fault>,
 }
 
 impl Builder {
@@ -186,14 +187,14 @@ impl Builder {
     pub(crate) fn is_ended_by(&self, fact: &Fact) -> bool {
         let report = &self.report;
         let has_body = !report.frames.is_empty() || !report.registers.is_empty();
-        let differs = |new: &Signal| {
+        let differs = |new: &Fault| {
             let addresses = new.address.as_deref().and_then(hex).map(crate::report::untagged).zip(report.address());
             addresses.is_some_and(|(new, old)| new != old)
                 || new.name.as_ref().zip(report.signal.as_ref()).is_some_and(|(new, old)| new != old)
                 || new.thread.zip(self.thread).is_some_and(|(new, old)| new != old)
         };
         // A sanitizer aborts after its report, and the tombstone of that abort is no second crash.
-        let is_abort = |new: &Signal| report.kind == Kind::Sanitizer && new.name.as_deref() == Some("SIGABRT");
+        let is_abort = |new: &Fault| report.kind == Kind::Sanitizer && new.name == Some(Signal::Abrt);
         match fact {
             Fact::Banner => report.kind != Kind::Sanitizer && (has_body || self.has_banner),
             Fact::LastWords(_) => has_body,
@@ -229,7 +230,7 @@ impl Builder {
             Fact::Mention(signal) => _ = self.mention.get_or_insert(signal),
             Fact::LastWords(words) => {
                 report.message.get_or_insert(words);
-                self.mention = Some(Signal::named("SIGABRT"));
+                self.mention = Some(Fault::named(Signal::Abrt));
             }
             Fact::Summary(class) if report.kind != Kind::Sanitizer => {
                 (report.kind, report.message) = (Kind::Sanitizer, Some(class))
@@ -240,7 +241,7 @@ impl Builder {
             // The thread that faulted comes first.
             Fact::Registers(values) => {
                 if values.iter().any(|(name, _)| name == "x0") {
-                    report.architecture.get_or_insert("aarch64");
+                    report.architecture.get_or_insert(Architecture::Aarch64);
                 }
                 values.into_iter().for_each(|(name, value)| _ = report.registers.entry(name).or_insert(value))
             }
@@ -279,7 +280,7 @@ impl Builder {
         self.report.architecture = self.report.architecture.or_else(|| architecture_in(line));
     }
 
-    fn merge(&mut self, signal: Signal) {
+    fn merge(&mut self, signal: Fault) {
         let report = &mut self.report;
         report.signal = report.signal.take().or(signal.name);
         report.code = report.code.take().or(signal.code);

@@ -5,7 +5,7 @@ use prost::Message;
 
 use super::{Builder, Fact, Stack};
 use crate::report::clipped;
-use crate::{Frame, Report};
+use crate::{Architecture, Frame, Report};
 
 #[derive(Message)]
 struct Tombstone {
@@ -90,13 +90,14 @@ pub(crate) fn is_start(bytes: &[u8]) -> bool {
 pub(crate) fn read(bytes: &[u8]) -> Result<Option<Report>, prost::DecodeError> {
     let tombstone = Tombstone::decode(bytes)?;
     let mut builder = Builder::new(1);
-    if let Some(name) = ["arm", "aarch64", "x86", "x86_64"].get(tombstone.architecture as usize) {
+    let architectures = [Architecture::Arm, Architecture::Aarch64, Architecture::X86, Architecture::X86_64];
+    if let Some(&name) = architectures.get(tombstone.architecture as usize) {
         builder.add(Fact::Architecture(name));
     }
     if let Some(Signal { name, code, has_address, address }) = tombstone.signal {
         let address = has_address.then(|| format!("{address:#x}"));
-        builder.add(Fact::Signal(super::Signal {
-            name: Some(clipped(&name)),
+        builder.add(Fact::Signal(super::Fault {
+            name: name.parse().ok(),
             code: Some(clipped(&code)),
             address,
             thread: None,

@@ -1,0 +1,84 @@
+//! `ISSUE.md`. Text from a log, a model or a report stands only in indented blocks, where Markdown does nothing.
+
+use runner::text::printable;
+use runner::{Class, Outcome, Run};
+use scenario::Blame;
+use triage::Signal;
+
+use crate::language::{Language, Program};
+use crate::script::indented;
+
+pub(crate) struct Parts<'a> {
+    pub(crate) run: &'a Run,
+    pub(crate) program: &'a Program,
+    pub(crate) language: Language,
+    pub(crate) log: &'a str,
+    pub(crate) status: &'a str,
+    pub(crate) odds: scenario::Odds,
+    /// What the twin does differently, in our own words.
+    pub(crate) twin: Option<&'a str>,
+    pub(crate) resemblance: Option<&'a str>,
+    pub(crate) newest: Option<&'a str>,
+    pub(crate) versions: &'a [(&'static str, String)],
+    pub(crate) left_out: Vec<&'a str>,
+    pub(crate) needs_library: bool,
+}
+
+fn block(text: &str) -> String {
+    // Markdown ends a line at these two as well.
+    indented(4, [printable(text).replace(['\u{2028}', '\u{2029}'], "\u{fffd}")])
+}
+
+pub(crate) fn text(parts: &Parts) -> String {
+    let (run, Program { file, source }) = (parts.run, parts.program);
+    let what = match (&run.crash, run.outcome) {
+        (Some(crash), _) => crash.class.to_string(),
+        (None, Outcome::Refused) => "A refusal".into(),
+        (None, outcome) => outcome.to_string(),
+    };
+    let place = run.step_kind.map_or("the clean-up".into(), |kind| format!("`{kind}`"));
+    let mut text = format!("# {what} in {place}{}\n\n", run.rule.map(|rule| format!(": `{rule}`")).unwrap_or_default());
+    text += &format!("{} The case failed in {} runs.\n\n", parts.status, parts.odds);
+    if run.device.is_some() {
+        text += "The case ran on the device that is described under Versions. The program was not run there.\n\n";
+    }
+    if let Some(rule) = run.rule {
+        text += &format!("The rule that is broken: {} ({}).\n", rule.demand(), rule.source());
+    }
+    if let Some(blame) = run.blame {
+        text += &format!("The blame lies with the {blame}: {}.\n", blame.reason());
+    }
+    let is_memory_fault =
+        run.crash.as_ref().is_some_and(|it| !matches!(it.class, Class::Signal(Signal::Abrt | Signal::Fpe)));
+    if run.blame == Some(Blame::Runtime) && run.outcome == Outcome::Crash && is_memory_fault {
+        text += "\n**This is a memory fault of the runtime. Do not post it in public: report it through the private channel \
+                 in [TensorFlow's security policy](https://github.com/tensorflow/tensorflow/blob/master/SECURITY.md).**\n";
+    }
+    if let Some(resemblance) = parts.resemblance {
+        text += &format!(
+            "\n## Against the report\n\nThis mechanism fits the report. That does not prove that it is the cause.\n\n{}",
+            block(resemblance)
+        );
+    }
+    text +=
+        &format!("\n## Program\n\n`src/{file}` in the attached `repro.zip`:\n\n```{}\n{source}```\n", parts.language);
+    let lines: Vec<&str> = parts.log.lines().collect();
+    text += &format!("\n## Observed\n\n{}", block(&lines[..lines.len().min(45)].join("\n")));
+    if lines.len() > 45 {
+        text += "\nThe rest is in `observed.log`.\n";
+    }
+    text += &format!("\n## Corrected twin\n\n{}\n", parts.twin.unwrap_or("None was found that passes."));
+    text.extend(
+        parts.newest.map(|it| format!("\n## On the newest release\n\n`src/repro.py` makes the same calls. {it}\n")),
+    );
+    let library = if parts.needs_library { "TFLITE_LIBRARY=path/to/library.so " } else { "" };
+    let files: String = parts.left_out.iter().map(|name| format!(" path/to/{name}")).collect();
+    text += &format!(
+        "\n## To run it\n\nOn Linux, in the unpacked folder:\n\n    {library}./run.sh{files}\n\nIt exits 0 only if it sees this failure."
+    );
+    if !parts.left_out.is_empty() {
+        text += " The files that it takes were left out, and `left-out.sha256` has their hashes.";
+    }
+    let versions: Vec<String> = parts.versions.iter().map(|(name, value)| format!("{name:<16}{value}")).collect();
+    text + &format!("\n\n## Versions\n\n{}", block(&versions.join("\n")))
+}

@@ -1,0 +1,97 @@
+//! The language in which each binding's bundle is written.
+
+mod c;
+mod java;
+mod rust;
+
+use runner::Runner;
+use scenario::{Binding, Case, Step};
+
+use crate::folder::Folder;
+use crate::script::Script;
+
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum Language {
+    C,
+    Rust,
+    Java,
+}
+
+/// Which of a bundle's two programs.
+#[derive(Clone, Copy)]
+pub(crate) enum Role {
+    Repro,
+    /// The corrected twin.
+    Fixed,
+}
+
+pub(crate) struct Program {
+    /// Below the bundle's `src`.
+    pub(crate) file: String,
+    pub(crate) source: String,
+}
+
+impl Language {
+    pub(crate) fn of(binding: Binding) -> Language {
+        match binding {
+            Binding::C => Language::C,
+            Binding::Tflitec => Language::Rust,
+            Binding::Java => Language::Java,
+        }
+    }
+
+    /// Fails early for a case that is sure not to fit the language.
+    pub(crate) fn check(self, case: &Case) -> anyhow::Result<()> {
+        let truncates = case.steps.iter().any(|step| matches!(step, Step::TruncateModel { .. }));
+        anyhow::ensure!(
+            !(self == Language::Rust && truncates),
+            "safe Rust cannot map a file that is then truncated; set the binding to c"
+        );
+        Ok(())
+    }
+
+    pub(crate) fn program(self, script: &Script, role: Role) -> anyhow::Result<Program> {
+        let (name, class) = match role {
+            Role::Repro => ("repro", "Repro"),
+            Role::Fixed => ("fixed", "Fixed"),
+        };
+        Ok(match self {
+            Language::C => Program { file: format!("{name}.c"), source: c::program(script) },
+            Language::Rust => Program { file: format!("src/bin/{name}.rs"), source: rust::program(script)? },
+            Language::Java => Program { file: format!("{class}.java"), source: java::program(script, class) },
+        })
+    }
+
+    /// Writes what the programs need around them.
+    pub(crate) fn write_support(self, folder: &Folder, runner: &Runner) -> anyhow::Result<()> {
+        match self {
+            Language::C => folder.put("src/support.h", include_str!("../files/support.h")),
+            Language::Java => folder.put("src/Support.java", include_str!("../files/Support.java")),
+            Language::Rust => {
+                folder.put("src/src/lib.rs", include_str!("../files/support.rs.txt"))?;
+                folder.put("src/Cargo.toml", include_str!("../files/manifest.toml.txt"))?;
+                folder.put("src/Cargo.lock", include_str!("../files/Cargo.lock"))?;
+                let headers = runner.settings().kit.need("headers", "tflitec", runner.profile().name())?;
+                folder.copy_all("src/include", &headers)
+            }
+        }
+    }
+
+    /// The label and the program of the tool that it needs beside a C compiler. The tool takes `--version`.
+    pub(crate) fn tool(self) -> Option<(&'static str, &'static str)> {
+        match self {
+            Language::C => None,
+            Language::Rust => Some(("rust", "rustc")),
+            Language::Java => Some(("java", "java")),
+        }
+    }
+
+    /// The name and the version of the library between the program and TFLite.
+    pub(crate) fn wrapper(self) -> Option<(&'static str, &'static str)> {
+        match self {
+            Language::C | Language::Java => None,
+            Language::Rust => Some(("tflitec", "0.7.0")),
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! A bundle: a failing case as a program that needs nothing of ours, with all that a bug report needs.
+//!
+//! [`export`] makes one from a case. [`write`] takes a case that has already been run. Either then builds and runs what
+//! it wrote, as the reader of the bug report would.
+
+mod export;
+mod folder;
+mod issue;
+mod language;
+mod newest;
+mod script;
+mod verify;
+mod versions;
+mod write;
+
+pub use export::{Export, Exported, export};
+pub use folder::ZIP;
+pub use newest::Newest;
+pub use verify::Doubt;
+pub use write::{Contents, Written, check_profile, write};

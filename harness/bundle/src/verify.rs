@@ -1,0 +1,157 @@
+//! What a standalone program must print to have failed the same way, and the run of `run.sh` that checks it.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use regex::Regex;
+use runner::{Class, Crash, Detector, Kit, Outcome, Result, Runner, process};
+use scenario::Rule;
+use triage::CopyFault;
+
+use crate::language::Language;
+use crate::script::Script;
+
+/// A Rust bundle's first build compiles bindgen.
+const PATIENCE: Duration = Duration::from_secs(1800);
+
+/// The lines of `expected.txt`. There are none for a failure that only the harness's own oracles can see.
+pub(crate) fn marks(script: &Script, language: Language, detector: Detector) -> Option<Vec<String>> {
+    let (run, number) = (script.run, script.run.step.unwrap_or(script.end()));
+    let mut marks = Vec::new();
+    match (run.outcome, &run.crash) {
+        (Outcome::Refused, _) => {
+            marks.push(format!("step {number} was refused"));
+            marks.extend(run.exception.clone());
+            let is_copy = language == Language::C && run.buffer_bytes.is_some();
+            marks.extend(run.tensor_bytes.filter(|_| is_copy).map(|bytes| format!("the tensor has {bytes} bytes")));
+        }
+        (Outcome::Timeout, _) => marks.push(format!("timed out in step {number}.")),
+        (Outcome::Crash, Some(crash)) => {
+            marks.extend(crash_marks(crash, run.rule, detector));
+            marks.push(format!("died in step {number}."));
+        }
+        _ => return None,
+    }
+    Some(marks)
+}
+
+fn crash_marks(crash: &Crash, rule: Option<Rule>, detector: Detector) -> Vec<String> {
+    // Where a forbidden race goes wrong is chance, so any fault will do.
+    let is_race = rule == Some(Rule::SharedAcrossThreads);
+    match (&crash.class, detector.is_sanitizer()) {
+        (Class::Panic, _) => vec!["panicked at".into()],
+        (_, true) if is_race => vec!["AddressSanitizer".into()],
+        (_, false) if is_race => vec![" (SIG".into()],
+        (Class::Signal(signal), true) => vec![signal.to_string().replace("SIG", "AddressSanitizer: ")],
+        (Class::Detected(class), true) => {
+            vec![format!("AddressSanitizer: {}", class.replace("double-free", "attempting double-free"))]
+        }
+        (class, false) => {
+            let mut marks = vec![format!("({class})")];
+            if let Some(code) = crash.code.as_ref().filter(|code| code.starts_with("SEGV_") || code.starts_with("BUS_"))
+            {
+                marks.push(format!("({code})"));
+            }
+            marks
+        }
+    }
+}
+
+/// Why a bundle is not verified.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Doubt {
+    FailedOtherwise,
+    FaultedElsewhereInCopy,
+    /// Only the harness's own checks can see this outcome.
+    NeedsHarness(Outcome),
+    /// The machine has no compiler, or no emulator. With the last line of `run.sh`.
+    LacksTool(String),
+    /// With the last line of `run.sh`.
+    CouldNotRun(String),
+}
+
+impl Doubt {
+    /// Whether the machine is at fault, and not the bundle.
+    pub fn is_the_machines(&self) -> bool {
+        match self {
+            Doubt::LacksTool(_) | Doubt::CouldNotRun(_) => true,
+            Doubt::FailedOtherwise | Doubt::FaultedElsewhereInCopy | Doubt::NeedsHarness(_) => false,
+        }
+    }
+}
+
+impl std::fmt::Display for Doubt {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Doubt::FailedOtherwise => write!(out, "the program did not fail the same way"),
+            Doubt::FaultedElsewhereInCopy => write!(out, "the program faulted at another place of its copy"),
+            Doubt::NeedsHarness(outcome) => {
+                write!(out, "a program cannot see a {outcome} by itself; replay case.ron with tflite-repro")
+            }
+            Doubt::LacksTool(line) | Doubt::CouldNotRun(line) => write!(out, "run.sh could not run it: {line}"),
+        }
+    }
+}
+
+impl serde::Serialize for Doubt {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+pub(crate) struct Verification {
+    /// Without the folders of any path.
+    pub(crate) log: String,
+    pub(crate) doubt: Option<Doubt>,
+    pub(crate) twin_passed: bool,
+}
+
+/// A program in the environment that a bundle is verified in.
+pub(crate) fn command(program: &str, kit: &Kit) -> Command {
+    let mut command = Command::new(program);
+    // Cargo's own variables, when this runs under cargo, would point the build at the checkout.
+    let is_cargos =
+        |name: &str| name.starts_with("TFLITEC_") || name.starts_with("RUSTC_") || name == "CARGO_ENCODED_RUSTFLAGS";
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_cargos)) {
+        command.env_remove(name);
+    }
+    // Only for speed: tflitec's build-time dependencies are compiled once for all bundles.
+    command.envs(kit.find("bundle-builds").map(|folder| ("CARGO_BUILD_BUILD_DIR", folder)));
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let path = kit.find("rust/bin").into_iter().chain(std::env::split_paths(&path)).chain(kit.find("qemu"));
+    command.envs(std::env::join_paths(path).map(|it| ("PATH", it)));
+    command
+}
+
+/// Runs the bundle in `folder` as its reader would.
+pub(crate) fn run(folder: &Path, runner: &Runner, script: &Script, left_out: &[PathBuf]) -> Result<Verification> {
+    let mut command = command("bash", &runner.settings().kit);
+    command.arg(folder.join("run.sh")).args(left_out).env_remove("TFLITE_LIBRARY").env_remove("LD_LIBRARY_PATH");
+    if runner.has_users_library() {
+        command.env("TFLITE_LIBRARY", &script.run.runtime.library);
+    }
+    let (status, output) = process::run_to_end(command, PATIENCE)?;
+
+    static FOLDERS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?m)(^|[ \t('"=`])/(?:[^ \t\n/():'"]+/)+"#).expect("the pattern is constant"));
+    let log = FOLDERS.replace_all(&output, "$1").into_owned();
+    let last_line = log.lines().last().unwrap_or("it was stopped").to_owned();
+    let doubt = match status.and_then(|status| status.code()) {
+        Some(0) => copy_differs(script, &log).then_some(Doubt::FaultedElsewhereInCopy),
+        Some(1) => Some(Doubt::FailedOtherwise),
+        _ if log.starts_with("run.sh: ") && log.contains(" is needed. ") => Some(Doubt::LacksTool(last_line)),
+        _ => Some(Doubt::CouldNotRun(last_line)),
+    };
+    Ok(Verification { twin_passed: log.lines().rev().nth(1) == Some("== The corrected twin passed."), log, doubt })
+}
+
+/// Whether the registers that the program printed tell of another copy than the case's.
+fn copy_differs(script: &Script, log: &str) -> bool {
+    let mut seen = None;
+    let _ = triage::scan(log.as_bytes(), |report| seen = seen.or(report.copy));
+    let ours = script.run.crash.as_ref().and_then(|crash| crash.copy);
+    let without_addresses = |copy: CopyFault| (copy.length, copy.side, copy.offset);
+    seen.zip(ours).is_some_and(|(seen, ours)| without_addresses(seen) != without_addresses(ours))
+}

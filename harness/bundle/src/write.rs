@@ -1,0 +1,214 @@
+//! Fills a bundle's folder.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+use runner::{Classify, Detector, Failure, Profile, Result, Run, Runner};
+use scenario::{Blame, Case, Model, Odds};
+use serde::Serialize;
+
+use crate::folder::Folder;
+use crate::language::{Language, Program, Role};
+use crate::newest::{self, Newest};
+use crate::script::{self, Data, Script};
+use crate::verify::{self, Doubt};
+use crate::{issue, versions};
+
+/// Of `bundle.json` and the folder's layout.
+const VERSION: u32 = 1;
+/// How often `run.sh` tries a case that does not fail every time.
+const TRIES: u32 = 40;
+
+/// Every step of each case ran in the run beside it.
+pub struct Contents<'a> {
+    pub repro: (&'a Case, &'a Run),
+    pub odds: Odds,
+    /// The corrected twin. Its `about` is our own text.
+    pub twin: Option<(&'a Case, &'a Run)>,
+    /// How the run compares with the report that it comes from.
+    pub resemblance: Option<&'a str>,
+    /// Whether the user's model and data go in.
+    pub with_files: bool,
+}
+
+#[derive(Serialize)]
+pub struct Written {
+    pub verified: bool,
+    pub not_verified_because: Option<Doubt>,
+    pub twin_verified: bool,
+    /// What the newest LiteRT does with a fault of the runtime.
+    pub newest: Option<Newest>,
+}
+
+impl Written {
+    pub fn status(&self) -> String {
+        self.not_verified_because.as_ref().map_or("verified".into(), |why| format!("NOT verified: {why}"))
+    }
+}
+
+/// A bundle builds with gcc, whose TSan and HWASan cannot serve a library that clang built.
+pub fn check_profile(profile: Profile) -> Result<()> {
+    match profile.detector() {
+        Detector::Asan | Detector::NoArena | Detector::Guard => Ok(()),
+        Detector::Tsan | Detector::Hwasan => {
+            Err(Failure::Input(anyhow!("a bundle is made on a profile with ASan or guard pages, and not on {profile}")))
+        }
+    }
+}
+
+/// The case as the bundle holds it, with none of the user's paths or words.
+fn stored(case: &Case, about: &str, data: &mut Data) -> anyhow::Result<String> {
+    let mut case = case.clone();
+    case.about = about.into();
+    let model = matches!(case.model, Model::File(_));
+    for (index, file) in case.files_mut().enumerate() {
+        file.path = format!("src/{}", data.name_of(file, model && index == 0)).into();
+    }
+    Ok(case.to_text()?)
+}
+
+struct Writer<'a> {
+    folder: Folder<'a>,
+    runner: &'a Runner,
+    contents: &'a Contents<'a>,
+    language: Language,
+    data: Data,
+}
+
+impl<'a> Writer<'a> {
+    /// Writes both programs, their cases and their data. Gives the repro's script and program.
+    fn write_sources(&mut self) -> anyhow::Result<(Script<'a>, Program)> {
+        let (folder, data, (case, run)) = (&self.folder, &mut self.data, self.contents.repro);
+        let script = Script::new(case, run, data)?;
+        let repro = self.language.program(&script, Role::Repro)?;
+        folder.put(&format!("src/{}", repro.file), &repro.source)?;
+        folder.put("case.ron", stored(case, "", data)?)?;
+        if let Some((twin, run)) = self.contents.twin {
+            let fixed = self.language.program(&Script::new(twin, run, data)?, Role::Fixed)?;
+            folder.put(&format!("src/{}", fixed.file), fixed.source)?;
+            folder.put("case.fixed.ron", stored(twin, &twin.about, data)?)?;
+        }
+        for (name, bytes) in &data.made {
+            folder.put(&format!("src/{name}"), bytes)?;
+        }
+        if self.contents.with_files {
+            data.users.drain(..).try_for_each(|(name, file)| folder.copy(&format!("src/{name}"), &file.path))?;
+        } else if !data.users.is_empty() {
+            let lines =
+                data.users.iter().map(|(name, file)| format!("{}  {name}\n", file.sha256.trim().to_lowercase()));
+            folder.put("left-out.sha256", lines.collect::<String>())?;
+        }
+        Ok((script, repro))
+    }
+
+    /// Writes what the programs need around them, the library, and `run.sh` with its settings.
+    fn write_support(&self) -> anyhow::Result<()> {
+        let (folder, runner, language, (case, run)) = (&self.folder, self.runner, self.language, self.contents.repro);
+        let (arch, detector) = (runner.target().arch, runner.target().detector.of_agent());
+        language.write_support(folder, runner)?;
+        if detector == Detector::Guard {
+            folder.put("src/guard.c", include_str!("files/guard.c"))?;
+        }
+        // A user's own library is theirs to hand out.
+        let mut library = "none".into();
+        if !runner.has_users_library() {
+            folder.copy_all("lib", run.runtime.library.parent().context("a file has a folder")?)?;
+            library = run.runtime.library.file_name().unwrap_or_default().to_string_lossy();
+        }
+        let Odds { hits, runs } = self.contents.odds;
+        let tries = if case.has_race() || hits < runs { TRIES } else { 1 };
+        let seconds = runner.timeout().as_secs().max(1);
+        let settings = format!(
+            "language={language}\narch={arch}\ndetector={detector}\nlibrary={library}\ntries={tries}\nseconds={seconds}\n"
+        );
+        folder.put("settings", settings)?;
+        folder.put("run.sh", include_str!("files/run.sh"))?;
+        Ok(std::fs::set_permissions(folder.0.join("run.sh"), PermissionsExt::from_mode(0o755))?)
+    }
+
+    /// For a fault of the runtime, writes the same calls in Python and tries them on the newest release.
+    fn try_newest(&self, script: &Script) -> Result<Option<Newest>> {
+        let Some(source) = newest::program(script).filter(|_| script.run.blame == Some(Blame::Runtime)) else {
+            return Ok(None);
+        };
+        self.folder.put("src/repro.py", source).or_environment()?;
+        let sources = self.folder.0.join("src");
+        let users = self.data.users.iter().find(|(name, _)| name == script::MODEL);
+        let model = users.map_or(sources.join(script::MODEL), |(_, file)| file.path.clone());
+        newest::try_program(&sources.join("repro.py"), &model, &self.runner.settings().kit).map(Some)
+    }
+
+    /// Writes `bundle.json`, `observed.log` and `ISSUE.md`, and then the archive.
+    fn write_account(&self, program: &Program, log: &str, written: &Written) -> anyhow::Result<()> {
+        let (contents, (_, run)) = (self.contents, self.contents.repro);
+        let versions = versions::list(self.runner, self.language, run)?;
+        let passed = if written.twin_verified {
+            "It was compiled and run, and passed."
+        } else {
+            "It passed only in the harness."
+        };
+        let issue = issue::text(&issue::Parts {
+            run,
+            program,
+            language: self.language,
+            log,
+            status: if written.verified {
+                "Verified: the program below was compiled and run, and failed as shown."
+            } else {
+                "NOT verified: the program below was not seen to fail as the case does."
+            },
+            odds: contents.odds,
+            twin: contents.twin.map(|(twin, _)| format!("{} {passed}", twin.about)).as_deref(),
+            resemblance: contents.resemblance,
+            newest: written.newest.as_ref().map(|newest| newest.text.as_str()),
+            versions: &versions,
+            left_out: self.data.users.iter().map(|(name, _)| name.as_str()).collect(),
+            needs_library: self.runner.has_users_library(),
+        });
+        let manifest = serde_json::json!({
+            "version": VERSION,
+            "language": self.language.to_string(),
+            "signature": run.signature,
+            "blame": run.blame,
+            "hits": contents.odds.hits,
+            "runs": contents.odds.runs,
+            "device": run.device,
+            "verified": written.verified,
+            "twin_verified": written.twin_verified,
+            "versions": serde_json::Value::from_iter(versions),
+        });
+        self.folder.put("bundle.json", format!("{manifest:#}\n"))?;
+        self.folder.put("observed.log", log)?;
+        self.folder.put("ISSUE.md", issue)?;
+        self.folder.zip()
+    }
+}
+
+/// Fills the empty folder at `path`, and runs what it wrote.
+pub fn write(path: &Path, runner: &Runner, contents: &Contents) -> Result<Written> {
+    let (case, run) = contents.repro;
+    let language = Language::of(case.binding);
+    let mut writer = Writer { folder: Folder(path), runner, contents, language, data: Data::default() };
+    let (script, program) = writer.write_sources().or_environment()?;
+    writer.write_support().or_environment()?;
+    let marks = verify::marks(&script, language, runner.target().detector);
+    let expected = marks.clone().unwrap_or(vec![format!("a {} that only tflite-repro can see", run.outcome)]);
+    writer.folder.put("expected.txt", script::indented(0, expected)).or_environment()?;
+
+    let left_out: Vec<PathBuf> = writer.data.users.iter().map(|(_, file)| file.path.clone()).collect();
+    let verification = verify::run(path, runner, &script, &left_out)?;
+    let doubt = match verification.doubt {
+        Some(doubt) if doubt.is_the_machines() => Some(doubt),
+        _ if marks.is_none() => Some(Doubt::NeedsHarness(run.outcome)),
+        doubt => doubt,
+    };
+    let written = Written {
+        newest: writer.try_newest(&script)?,
+        verified: doubt.is_none(),
+        not_verified_because: doubt,
+        twin_verified: verification.twin_passed,
+    };
+    writer.write_account(&program, &verification.log, &written).or_environment()?;
+    Ok(written)
+}

@@ -1,0 +1,64 @@
+//! The command that starts a campaign's worker, here or on a device.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use runner::{Installed, Mirror, Result, Runner};
+
+use crate::Settings;
+use crate::state::Folder;
+
+/// Edges alone, without how often each is taken. That keeps the corpus small, and every new worker runs all of it.
+pub(crate) const FEATURES: &str = "-use_counters=0";
+
+/// What a campaign has on its device.
+pub(crate) struct Remote {
+    pub(crate) mirror: Mirror,
+    pub(crate) fuzzer: Installed,
+}
+
+/// Where a worker finds its files.
+pub(crate) struct Places<'a> {
+    pub(crate) folder: &'a Folder,
+    pub(crate) models: Option<&'a Path>,
+    pub(crate) remote: Option<&'a Remote>,
+}
+
+/// The command of the worker with this number, which runs for `time`.
+pub(crate) fn worker(
+    runner: &Runner,
+    settings: &Settings,
+    places: &Places,
+    time: Duration,
+    number: u32,
+) -> Result<Command> {
+    let folder = places.remote.map(|remote| remote.mirror.folder()).unwrap_or_default();
+    let memory_limit = runner.settings().memory_limit_mib;
+    // A worker shares its core, and holds ASan's quarantine and the corpus beside its case.
+    let (timeout, resident) = (runner.timeout().as_secs() * 2, memory_limit + 1024);
+    let mut command = runner.fuzzer()?;
+    command.args([format!("{folder}corpus"), format!("-artifact_prefix={folder}pending/")]);
+    command.args([FEATURES, "-print_final_stats=1", "-print_funcs=0", "-report_slow_units=100000", "-detect_leaks=0"]);
+    command.args([format!("-max_total_time={}", time.as_secs().max(1)), format!("-timeout={timeout}")]);
+    command.args([format!("-malloc_limit_mb={memory_limit}"), format!("-rss_limit_mb={resident}")]);
+    if let Some(seed) = settings.seed {
+        command.arg(format!("-seed={}", seed.wrapping_add(number).max(1)));
+    }
+    command.env("TFLITE_REPRO_KNOWN_FAULTS", format!("{folder}learnt.ron")).env("TFLITE_REPRO_WORKER", "1");
+    command.env("TFLITE_REPRO_SPARE_MIB", resident.to_string());
+    command.env("TFLITE_REPRO_ALLOW_KNOWN", settings.allow_known.join(","));
+    command.env("TFLITE_REPRO_OPERATORS", settings.operators.as_variable());
+    if let Some((remote, device)) = places.remote.zip(runner.device()) {
+        if places.models.is_some() {
+            command.env("TFLITE_REPRO_MODELS", format!("{folder}models"));
+        }
+        command.env(scenario::protocol::PATIENCE, "60000");
+        return Ok(device.carry_worker(&remote.fuzzer, &command));
+    }
+    if let Some(models) = places.models {
+        command.env("TFLITE_REPRO_MODELS", models);
+    }
+    command.current_dir(places.folder.join(""));
+    Ok(command)
+}

@@ -1,0 +1,46 @@
+//! Where this command's sources and kit are: in a checkout, in a release archive, or installed by cargo.
+
+use std::path::{Path, PathBuf};
+
+use runner::Kit;
+
+use crate::output::program;
+
+/// A hash of the sources that this command carries.
+const SOURCES: &str = env!("TFLITE_REPRO_SOURCES");
+
+/// A folder of our sources, whose `.kit` set-up fills.
+pub(crate) struct Home {
+    pub(crate) path: PathBuf,
+    /// Otherwise it is where `setup` writes the sources out.
+    is_checkout: bool,
+}
+
+fn kit_of_archive() -> Option<PathBuf> {
+    Some(std::env::current_exe().ok()?.parent()?.with_file_name("kit")).filter(|kit| kit.join("agents").is_dir())
+}
+
+pub(crate) fn home() -> Home {
+    let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap_or(Path::new("/"));
+    let is_inside = std::env::current_exe().is_ok_and(|program| program.starts_with(checkout));
+    if kit_of_archive().is_none() && (is_inside || checkout.join(".kit").is_dir()) {
+        return Home { path: checkout.into(), is_checkout: true };
+    }
+    let data = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let data = data.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".local/share"));
+    Home { path: data.join("tflite-repro").join(SOURCES), is_checkout: false }
+}
+
+pub(crate) fn kit() -> Kit {
+    let home = home();
+    let folders = match std::env::var_os("TFLITE_REPRO_KIT") {
+        Some(kit) => vec![kit.into()],
+        None => kit_of_archive().into_iter().chain([home.path.join(".kit")]).collect(),
+    };
+    let how_to_set_up = if home.is_checkout {
+        "In the checkout, run: scripts/setup.sh".into()
+    } else {
+        format!("Run: {} setup", program())
+    };
+    Kit { folders, how_to_set_up }
+}

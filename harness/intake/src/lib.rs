@@ -1,0 +1,6 @@
+//! Opens the files that users bring, and hands their contents to `triage`, which does no I/O of its own.
+
+pub mod models;
+mod reports;
+
+pub use reports::{Aids, Group, Intake, Listed};

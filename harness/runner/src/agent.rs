@@ -1,0 +1,59 @@
+//! One conversation with an agent, from its start to its certain end. See `scenario::protocol`.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use nix::sys::signal::Signal;
+use scenario::protocol::{Event, Request};
+
+use crate::process::{self, POLL, check_interrupt};
+use crate::{Classify, Result};
+
+/// All that an agent said.
+pub(crate) struct Transcript {
+    pub(crate) events: Vec<Event<'static>>,
+    pub(crate) log: String,
+    /// `None` when it was stopped for taking too long.
+    pub(crate) status: Option<ExitStatus>,
+}
+
+pub(crate) fn converse(mut command: Command, request: &Request, timeout: Duration) -> Result<Transcript> {
+    let request = serde_json::to_string(request).or_bad_input()? + "\n";
+    let mut child = process::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+    let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+    let ((mut stdin, stdout), stderr) = pipes.expect("all three were piped");
+    let started = Instant::now();
+    std::thread::scope(|scope| {
+        // An agent that dies before reading explains itself in its log. The pipe stays open until the scope ends.
+        scope.spawn(|| stdin.write_all(request.as_bytes()));
+        let log = scope.spawn(|| process::tail(stderr));
+        let (sender, receiver) = channel();
+        scope.spawn(move || {
+            let lines = BufReader::new(stdout).split(b'\n').map_while(std::io::Result::ok);
+            // A library may print here too.
+            lines.filter_map(|line| serde_json::from_slice(&line).ok()).all(|event: Event| sender.send(event).is_ok())
+        });
+        let mut events = Vec::new();
+        let ended = loop {
+            match receiver.recv_timeout(POLL) {
+                Ok(event) => events.push(event),
+                // A device's log may still be on its way.
+                Err(RecvTimeoutError::Disconnected) if log.is_finished() => break true,
+                Err(RecvTimeoutError::Disconnected) => std::thread::sleep(Duration::from_micros(200)),
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+            if check_interrupt().is_err() || started.elapsed() > timeout {
+                process::signal_group(&child, Signal::SIGKILL);
+                break false;
+            }
+        };
+        // Harmless for one that has ended, whose status stands.
+        let status = child.kill().and_then(|()| child.wait()).context("cannot stop the agent").or_environment()?;
+        check_interrupt()?;
+        let log = log.join().expect("reading a log does not panic");
+        Ok(Transcript { events, log, status: ended.then_some(status) })
+    })
+}

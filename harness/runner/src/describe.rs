@@ -1,0 +1,62 @@
+//! A run, for people.
+
+use scenario::{Case, Reply, Skip};
+
+use crate::run::crash_text::{self, file_name};
+use crate::text::row;
+use crate::{Outcome, Run};
+
+/// The library, its XNNPACK setting and the device, on one line.
+pub fn runtime(run: &Run) -> String {
+    let device = run.device.as_ref().map(|it| format!(", on {} with {} KiB pages", it.kernel, it.page_size / 1024));
+    let (version, library) = (&run.runtime.version, file_name(&run.runtime.library));
+    format!("TFLite {version} ({library}), XNNPACK {}{}", run.xnnpack, device.unwrap_or_default())
+}
+
+/// Everything below a run's headline.
+pub fn details(case: &Case, run: &Run) -> String {
+    let mut text = String::new();
+    match run.step {
+        Some(number) => row(&mut text, &format!("step {number}"), &case.steps[number - 1]),
+        None if run.outcome.is_fault() => row(&mut text, "step", "the clean-up after the last one"),
+        None => {}
+    }
+    match (run.outcome, run.step.and_then(|number| run.steps[number - 1].reply.as_ref())) {
+        (Outcome::Unsupported, Some(Reply::Unsupported(why))) => row(&mut text, "because", why),
+        (Outcome::Refused, _) if run.exception.is_some() => {
+            run.exception.iter().for_each(|exception| row(&mut text, "threw", exception))
+        }
+        (Outcome::Refused, _) => match run.tensor_bytes.zip(run.buffer_bytes) {
+            Some((tensor, buffer)) => {
+                row(&mut text, "sizes", format_args!("tensor {tensor} bytes, buffer {buffer} bytes"))
+            }
+            None => run
+                .log
+                .lines()
+                .filter(|it| it.starts_with("ERROR"))
+                .take(2)
+                .for_each(|it| row(&mut text, "library", it)),
+        },
+        (Outcome::Timeout, _) => row(&mut text, "fault", "it hung, and was stopped; --timeout sets the limit"),
+        (Outcome::OutOfMemory, _) => {
+            row(&mut text, "fault", "it ran out of memory, and was stopped; --memory-limit sets the limit")
+        }
+        (Outcome::Survived, _) => row(&mut text, "note", "this breaks a rule, and this profile saw no fault"),
+        _ => {}
+    }
+    if let Some(rule) = run.rule {
+        row(&mut text, "rule", format_args!("{rule}: {}\n({})", rule.demand(), rule.source()));
+    }
+    if let Some(blame) = run.blame {
+        row(&mut text, "blame", format_args!("{blame}: {}", blame.reason()));
+    }
+    if let Some(crash) = &run.crash {
+        text += &crash_text::describe(crash);
+    }
+    for (index, record) in run.steps.iter().enumerate() {
+        if let Some(Skip::KnownFault(id)) = &record.skipped {
+            row(&mut text, "skipped", format_args!("step {}, as the known fault {id}", index + 1));
+        }
+    }
+    text
+}

@@ -1,0 +1,175 @@
+//! Another machine to run on. Our folder there has each file once, in `files` under its hash, and a folder of links
+//! for each program.
+
+mod link;
+pub(crate) mod mirror;
+mod parts;
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+
+use anyhow::{Context, anyhow};
+pub use link::DeviceAddress;
+use link::Link;
+pub(crate) use link::SLACK;
+use parts::{PROGRAM, Parts};
+use serde::{Deserialize, Serialize};
+use sha2::Digest;
+
+use crate::text::shell_word;
+use crate::{Arch, Classify, Failure, Progress, Result, files};
+
+/// What a result or a bundle says of its device. The address is the user's own, and stays out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hardware {
+    pub architecture: String,
+    pub kernel: String,
+    pub cpu_features: Vec<String>,
+    pub page_size: u64,
+    pub cores: usize,
+}
+
+const SURVEY: &str = "echo machine: $(uname -m); echo kernel: $(uname -sr); cat /proc/cpuinfo /proc/self/smaps; \
+                      mkdir -p files; cd files && { stat -c 'file: %n %s' * 2>/dev/null; true; }";
+
+/// The values of the survey's lines that have one of these names.
+fn values<'a>(survey: &'a str, names: &[&str]) -> Vec<&'a str> {
+    let pairs = survey.lines().filter_map(|line| line.split_once(':'));
+    pairs.filter(|(name, _)| names.contains(&name.trim())).map(|(_, value)| value.trim()).collect()
+}
+
+impl Hardware {
+    /// `None` for an architecture that no target has.
+    pub fn arch(&self) -> Option<Arch> {
+        self.architecture.parse().ok()
+    }
+
+    fn read(survey: &str) -> Option<Self> {
+        let first = |names: &[&str]| values(survey, names).first().copied();
+        Some(Hardware {
+            architecture: first(&["machine"])?.into(),
+            kernel: first(&["kernel"])?.into(),
+            cpu_features: first(&["Features", "flags"])?.split_whitespace().map(Into::into).collect(),
+            page_size: first(&["KernelPageSize"])?.strip_suffix(" kB")?.parse::<u64>().ok()?.checked_mul(1024)?,
+            cores: values(survey, &["processor"]).len().max(1),
+        })
+    }
+}
+
+/// A program that is ready on a device.
+pub struct Installed {
+    folder: String,
+    /// The file here for each last part of a path that the program may report.
+    pub(crate) origins: HashMap<String, PathBuf>,
+}
+
+pub struct Device {
+    link: Link,
+    pub hardware: Hardware,
+    /// The hash and the size of each file that is there. A reboot may have cut one short.
+    present: RefCell<Vec<String>>,
+    hashes: RefCell<HashMap<PathBuf, String>>,
+    progress: Progress,
+}
+
+impl Device {
+    pub fn connect(address: &DeviceAddress, progress: Progress) -> Result<Device> {
+        let link = Link::new(address.clone()).context("cannot make a folder").or_environment()?;
+        let survey = String::from_utf8_lossy(&link.ask(SURVEY, None)?).into_owned();
+        let hardware = Hardware::read(&survey).with_context(|| format!("{address} does not answer as Linux does"));
+        let present = RefCell::new(values(&survey, &["file"]).into_iter().map(Into::into).collect());
+        Ok(Device { link, hardware: hardware.or_environment()?, present, hashes: RefCell::default(), progress })
+    }
+
+    pub fn address(&self) -> &DeviceAddress {
+        &self.link.address
+    }
+
+    /// Writes a file there, whole or not at all. `name` is our own.
+    fn put(&self, name: &str, path: &Path) -> Result<()> {
+        let (file, bytes) = File::open(path)
+            .and_then(|file| file.metadata().map(|it| (file, it.len())))
+            .with_context(|| format!("cannot read {}", path.display()))
+            .or_environment()?;
+        // After a failed write the rest is still read: `adb` would die of the closed pipe before it had the reason.
+        let script = format!(
+            "part=part-$$; cat >$part && test $(stat -c %s $part) = {bytes} && chmod 700 $part && mv -f $part {name} \
+             || {{ rm -f $part; cat >/dev/null; false; }}"
+        );
+        self.link.ask(&script, Some(file)).map(drop)
+    }
+
+    /// Sends a file unless it is there, and gives its path as a program on the device sees it.
+    pub(crate) fn send(&self, path: &Path) -> Result<String> {
+        self.send_as(path, path)
+    }
+
+    fn send_as(&self, path: &Path, shown: &Path) -> Result<String> {
+        let describe = || {
+            if !self.hashes.borrow().contains_key(path) {
+                self.hashes.borrow_mut().insert(path.into(), files::sha256(path)?);
+            }
+            anyhow::Ok((self.hashes.borrow()[path].clone(), path.metadata()?.len()))
+        };
+        let (hash, bytes) = describe().or_environment()?;
+        let entry = format!("{hash} {bytes}");
+        if !self.present.borrow().contains(&entry) {
+            let name = shown.file_name().unwrap_or_default().display();
+            self.progress.say(format!("sending {name} ({} kB) to {}", bytes.div_ceil(1000), self.link.address));
+            self.put(&format!("files/{hash}"), path)?;
+            self.present.borrow_mut().push(entry);
+        }
+        Ok(format!("../files/{hash}"))
+    }
+
+    /// Sends a program, the runtime in this folder, and all that they load. See `Parts::of` for `system`.
+    pub(crate) fn install(&self, program: &Path, runtime: &Path, system: Option<&Path>) -> Result<Installed> {
+        let parts = Parts::of(program, runtime, system).or_environment()?;
+        let (mut links, mut origins) = (BTreeMap::new(), HashMap::new());
+        for (name, path) in &parts.files {
+            let there = self.send_as(if name == PROGRAM { parts.program.path() } else { path }, path)?;
+            origins.extend([name, there.trim_start_matches("../files/")].map(|it| (it.to_owned(), path.clone())));
+            links.insert(name, there);
+        }
+        let links: String =
+            links.iter().map(|(name, to)| format!("ln -s {to} part-$$/{} && ", shell_word(name))).collect();
+        let folder = format!("program-{:.16}", hex::encode(sha2::Sha256::digest(&links)));
+        let script = format!(
+            "test -d {folder} || {{ mkdir part-$$ && {links}mv part-$$ {folder}; }} || {{ rm -rf part-$$; false; }}"
+        );
+        self.link.ask(&script, None)?;
+        Ok(Installed { folder, origins })
+    }
+
+    /// The command that runs an installed program there, with the arguments and the variables of `like`.
+    pub(crate) fn carry(&self, installed: &Installed, like: &Command) -> Command {
+        self.link.shell(&script(installed, like))
+    }
+
+    /// The same for a worker. Its spare outlives it, and the pipe keeps the session open until both have ended.
+    pub fn carry_worker(&self, installed: &Installed, like: &Command) -> Command {
+        self.link.shell(&format!("{} 2>&1 | cat >&2", script(installed, like)))
+    }
+
+    /// How a carried program ended, which is taken off its log. It fails if the device was lost before that.
+    pub fn ending(&self, log: &mut String) -> Result<ExitStatus> {
+        self.link.ending(log)
+    }
+
+    pub(crate) fn mismatch(&self, profile: impl std::fmt::Display) -> Failure {
+        let (address, arch) = (&self.link.address, &self.hardware.architecture);
+        Failure::Input(anyhow!("{address} is {arch}, and cannot run this machine's {profile}"))
+    }
+}
+
+fn script(installed: &Installed, like: &Command) -> String {
+    let variables = like.get_envs().filter(|(name, _)| *name != "LD_LIBRARY_PATH");
+    let variables = variables.filter_map(|(name, value)| Some(format!("{}={}", name.display(), value?.display())));
+    let arguments = like.get_args().map(|it| it.display().to_string());
+    let words: Vec<String> =
+        variables.chain([format!("./{PROGRAM}")]).chain(arguments).map(|it| shell_word(&it)).collect();
+    format!("cd {} && ulimit -c 0 && env -i LD_LIBRARY_PATH=. {}", installed.folder, words.join(" "))
+}

@@ -1,0 +1,221 @@
+//! Starts an agent or a fuzzer for one target: on this machine, under QEMU or on a device.
+
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use scenario::protocol::{self, RUNTIME_NAME, Request};
+use scenario::{Binding, Interface};
+use tempfile::TempDir;
+
+use crate::agent::{self, Transcript};
+use crate::device::{self, Device, Installed};
+use crate::symbols::Modules;
+use crate::target::System;
+use crate::{Arch, Classify, Detector, Failure, Profile, Result, RuntimeChoice, Settings, Target};
+
+/// Where a target runs.
+enum Transport {
+    Here,
+    /// The folder with `qemu-aarch64` and its `sysroot`.
+    Qemu(PathBuf),
+    /// With the agent that is there.
+    Device(Rc<Device>, Installed),
+}
+
+pub(crate) struct Launcher {
+    pub(crate) settings: Settings,
+    pub(crate) profile: Profile,
+    pub(crate) target: Target,
+    transport: Transport,
+    agent: PathBuf,
+    /// For a user's library: a folder that holds it under the name that the agent loads.
+    users_library: Option<TempDir>,
+}
+
+fn link_library(library: &Path) -> anyhow::Result<TempDir> {
+    let (library, folder) = (library.canonicalize()?, TempDir::with_prefix("tflite-repro-")?);
+    symlink(&library, folder.path().join(RUNTIME_NAME))?;
+    symlink(library.parent().context("a file has a folder")?, folder.path().join("beside"))?;
+    Ok(folder)
+}
+
+impl Launcher {
+    /// Finds all that this profile needs, and sends it to the device if there is one.
+    pub(crate) fn new(asked: Profile, settings: &Settings) -> Result<Self> {
+        let profile = settings.profile_for(asked)?;
+        let (system, users_library) = match &settings.runtime {
+            RuntimeChoice::Library(library) => {
+                let context = || format!("cannot use {} as the runtime", library.display());
+                let system = settings.check_runtime(profile).with_context(context).or_bad_input()?;
+                (system, Some(link_library(library).with_context(context).or_environment()?))
+            }
+            RuntimeChoice::Own | RuntimeChoice::Named(_) => (settings.check_runtime(profile).or_bad_input()?, None),
+        };
+        let mut launcher = Launcher {
+            settings: settings.clone(),
+            profile,
+            target: settings.target_of(profile),
+            transport: Transport::Here,
+            agent: PathBuf::new(),
+            users_library,
+        };
+        if settings.device.is_none() && profile.arch().is_emulated() {
+            launcher.transport = Transport::Qemu(launcher.qemu()?);
+        }
+        launcher.agent = launcher.find_agent(system)?;
+        let library = launcher.library_folder(Binding::C)?;
+        if let Some(device) = &settings.device {
+            let system_libraries = (system == System::Glibc).then(|| launcher.system_libraries()).transpose()?;
+            let installed = device.install(&launcher.agent, &library, system_libraries.as_deref())?;
+            launcher.transport = Transport::Device(device.clone(), installed);
+        }
+        Ok(launcher)
+    }
+
+    /// The argument that makes set-up build this target for a binding.
+    pub(crate) fn setup_part(&self, binding: Binding) -> String {
+        self.profile.setup_part(self.target.runtime, binding)
+    }
+
+    fn need(&self, name: &str) -> Result<PathBuf> {
+        let what = format!("the profile {}, which lacks {name},", self.profile);
+        self.settings.kit.need(name, &what, &self.setup_part(Binding::C)).or_environment()
+    }
+
+    fn find_agent(&self, system: System) -> Result<PathBuf> {
+        match system {
+            System::Glibc => self.need(&self.target.agent()),
+            System::Android => {
+                let what = "the agent for Android, which needs an NDK,";
+                self.settings.kit.need("agents/aarch64-android", what, "android").or_environment()
+            }
+        }
+    }
+
+    fn qemu(&self) -> Result<PathBuf> {
+        if self.target.detector == Detector::Tsan {
+            return Err(Failure::Environment(anyhow!(
+                "TSan cannot run under QEMU's user mode. Give {} a --device; scripts/guest.sh boots one",
+                self.profile
+            )));
+        }
+        self.need("qemu")
+    }
+
+    /// The folder of the C and C++ libraries that the target's programs run on.
+    fn system_libraries(&self) -> Result<PathBuf> {
+        if self.target.arch.is_emulated() {
+            Ok(self.need("qemu")?.join("sysroot/lib"))
+        } else {
+            Ok(format!("/usr/lib/{}-linux-gnu", self.target.arch).into())
+        }
+    }
+
+    /// The folder that holds the library which this binding loads.
+    pub(crate) fn library_folder(&self, binding: Binding) -> Result<PathBuf> {
+        let interface = binding.abilities().interface;
+        match (interface, &self.users_library) {
+            (Interface::C, Some(folder)) => Ok(folder.path().into()),
+            (Interface::C, None) => self.need(&self.target.folder()),
+            (Interface::Jni, None)
+                if self.profile.can_run(binding)
+                    && self.target.runtime.offers(interface)
+                    && self.settings.device.is_none() =>
+            {
+                let (folder, what) = (self.target.folder() + "-java", format!("the java binding on {}", self.profile));
+                self.settings.kit.need(&folder, &what, &self.setup_part(binding)).or_environment()
+            }
+            (Interface::Jni, _) => Err(Failure::Input(anyhow!(
+                "the java binding runs on host-asan and host-guard, with its own JNI library, no --runtime and no --device"
+            ))),
+        }
+    }
+
+    pub(crate) fn has_users_library(&self) -> bool {
+        self.users_library.is_some()
+    }
+
+    /// Whether programs run on this machine's own processor, and so at full speed.
+    pub(crate) fn is_native(&self) -> bool {
+        matches!(self.transport, Transport::Here)
+    }
+
+    /// Where to find the files that the programs name in their stacks.
+    pub(crate) fn modules(&self) -> Modules {
+        match &self.transport {
+            Transport::Here => Modules::Here,
+            Transport::Qemu(qemu) => Modules::Under(qemu.join("sysroot")),
+            Transport::Device(_, installed) => Modules::Sent(installed.origins.clone()),
+        }
+    }
+
+    fn command(&self, program: &Path, library_folder: &Path) -> Command {
+        let mut command = match &self.transport {
+            Transport::Here | Transport::Device(..) => Command::new(program),
+            Transport::Qemu(qemu) => {
+                let mut command = Command::new(qemu.join("qemu-aarch64"));
+                // A phone's core. QEMU's default has SVE, and the C library would choose another memcpy.
+                command.args(["-cpu", "cortex-a76", "-L"]).arg(qemu.join("sysroot")).arg(program);
+                command
+            }
+        };
+        let (limit, folder) = (self.settings.memory_limit_mib, library_folder.display());
+        // The agent handles signals itself, and frames are symbolised here, where the debug data is read only once.
+        let sanitizer = format!(
+            "symbolize=0:detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:print_legend=0:\
+             max_allocation_size_mb={limit}:hard_rss_limit_mb={limit}"
+        );
+        command
+            .env_clear()
+            .env("TSAN_OPTIONS", format!("{sanitizer}:halt_on_error=1:stack_trace_format='    #%n %p  (%m+%o)'"))
+            .env("HWASAN_OPTIONS", &sanitizer)
+            .env("ASAN_OPTIONS", sanitizer)
+            .env("LD_LIBRARY_PATH", format!("{folder}:{folder}/beside"));
+        command
+    }
+
+    /// Starts an agent, gives it the request, and hears it out.
+    pub(crate) fn converse(&self, mut request: Request, timeout: Duration) -> Result<Transcript> {
+        let mut command = self.command(&self.agent, &self.library_folder(request.case.binding)?);
+        let Transport::Device(device, installed) = &self.transport else {
+            return agent::converse(command, &request, timeout);
+        };
+        for file in request.case.files_mut() {
+            file.path = device.send(&file.path)?.into();
+        }
+        // The device times the case. From here, a hang could not be told from a connection that has gone silent.
+        command.env(protocol::PATIENCE, timeout.as_millis().to_string());
+        let mut transcript = agent::converse(device.carry(installed, &command), &request, timeout + device::SLACK)?;
+        let status = device.ending(&mut transcript.log)?;
+        transcript.status = (status.code() != Some(protocol::OUT_OF_PATIENCE)).then_some(status);
+        Ok(transcript)
+    }
+
+    fn fuzzer_file(&self) -> Result<PathBuf> {
+        if self.target.detector.of_agent() != Detector::Asan {
+            return Err(Failure::Input(anyhow!("a campaign runs on host-asan, host-noarena or arm64-asan")));
+        }
+        let is_arm64_profile = !self.profile.is_host() && self.target.arch == Arch::Aarch64;
+        let parts = format!("{} {}", if is_arm64_profile { "fuzz-arm64" } else { "fuzz" }, self.setup_part(Binding::C));
+        self.settings
+            .kit
+            .need(&format!("fuzzers/{}-interp_copy", self.target.arch), "the fuzzer", &parts)
+            .or_environment()
+    }
+
+    pub(crate) fn fuzzer(&self) -> Result<Command> {
+        let mut command = self.command(&self.fuzzer_file()?, &self.library_folder(Binding::C)?);
+        // Each crash is replayed by an agent, which gives it its frames. To keep the stack of every allocation here
+        // would take a tenth of the time, and memory that ASan never gives back.
+        command.env("ASAN_OPTIONS", "symbolize=0:detect_leaks=0:detect_odr_violation=0:malloc_context_size=0");
+        Ok(command)
+    }
+
+    pub(crate) fn install_fuzzer(&self, device: &Device) -> Result<Installed> {
+        device.install(&self.fuzzer_file()?, &self.library_folder(Binding::C)?, Some(&self.system_libraries()?))
+    }
+}

@@ -1,0 +1,37 @@
+//! Runs a case on a target, and says what came of it and whose fault that is.
+//!
+//! TFLite is never loaded here. A [`Runner`] starts an agent for each run: on this machine, under QEMU or on a device.
+//! What the agent reports becomes a [`Run`]. Code that only needs runs takes an [`Execute`], and so can be tested on
+//! runs that were recorded.
+
+mod agent;
+pub mod describe;
+mod device;
+pub mod doctor;
+mod draft;
+mod failure;
+pub mod files;
+mod kit;
+mod launcher;
+pub mod minimise;
+pub mod process;
+mod progress;
+pub mod replay;
+mod run;
+mod runner;
+mod settings;
+mod symbols;
+mod target;
+pub mod text;
+
+pub use device::mirror::Mirror;
+pub use device::{Device, DeviceAddress, Hardware, Installed};
+pub use draft::Draft;
+pub use failure::{Classify, Failure, Result};
+pub use kit::{Kit, Missing};
+pub use progress::Progress;
+pub use run::{Class, Crash, Hex, LoadedLibrary, Outcome, Record, Run, Xnnpack};
+pub use runner::{Execute, Runner};
+pub use settings::{RuntimeChoice, Settings};
+pub use symbols::{BuildIds, Frame};
+pub use target::{Arch, Detector, Profile, RuntimeId, Target};

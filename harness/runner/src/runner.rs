@@ -1,0 +1,161 @@
+//! Runs cases on one target.
+
+use std::collections::HashMap;
+use std::process::Command;
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::anyhow;
+use scenario::protocol::{self, Event, Request};
+use scenario::{Binding, Blame, Case, Interface, KnownFault, Model, Step};
+
+use crate::agent::Transcript;
+use crate::launcher::Launcher;
+use crate::symbols::Symbols;
+use crate::{Classify, Device, Failure, Installed, LoadedLibrary, Outcome, Profile, Result, Run, Settings, Target};
+
+/// Gives the run of a case: a real target, or runs that were recorded from one.
+///
+/// A recorded run tests the logic above this trait. It is never evidence of a crash.
+pub trait Execute {
+    /// The case counts as hung after `limit`, or after the target's own timeout if that is shorter.
+    fn run_within(&mut self, case: &Case, limit: Duration) -> Result<Run>;
+
+    fn run(&mut self, case: &Case) -> Result<Run> {
+        self.run_within(case, Duration::MAX)
+    }
+}
+
+pub struct Runner {
+    launcher: Launcher,
+    symbols: Symbols,
+    /// What a fuzzer's input skips beside the listed faults: those that its campaign has found.
+    pub learnt: Vec<KnownFault>,
+    /// For each model that may be invalid and has been tried, whether it fails in its plainest use.
+    unsound: HashMap<Model, bool>,
+}
+
+impl Runner {
+    pub fn new(profile: Profile, settings: &Settings) -> Result<Self> {
+        let launcher = Launcher::new(profile, settings)?;
+        Ok(Runner { symbols: Symbols::new(launcher.modules()), launcher, learnt: Vec::new(), unsound: HashMap::new() })
+    }
+
+    /// The one that runs, which on a device may differ from the one that was asked for.
+    pub fn profile(&self) -> Profile {
+        self.launcher.profile
+    }
+
+    pub fn target(&self) -> Target {
+        self.launcher.target
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.launcher.settings
+    }
+
+    pub fn device(&self) -> Option<&Rc<Device>> {
+        self.settings().device.as_ref()
+    }
+
+    /// For one run of one case.
+    pub fn timeout(&self) -> Duration {
+        self.settings().timeout.unwrap_or(Duration::from_secs(if self.launcher.is_native() { 10 } else { 60 }))
+    }
+
+    pub fn has_users_library(&self) -> bool {
+        self.launcher.has_users_library()
+    }
+
+    /// Whether a case's expectation is meant to hold here.
+    pub fn applies_to(&self, case: &Case) -> bool {
+        let needs_this_machine = case.binding.abilities().interface == Interface::Jni;
+        self.profile().applies_to(case) && !(needs_this_machine && self.device().is_some())
+    }
+
+    /// Fails unless this binding can run here, and is set up.
+    pub fn check_binding(&self, binding: Binding) -> Result<()> {
+        self.launcher.library_folder(binding).map(drop)
+    }
+
+    /// libFuzzer, on this target's library. For a device, it is yet to be carried there.
+    pub fn fuzzer(&self) -> Result<Command> {
+        self.launcher.fuzzer()
+    }
+
+    pub fn install_fuzzer(&self, device: &Device) -> Result<Installed> {
+        self.launcher.install_fuzzer(device)
+    }
+
+    /// Whether a model fails in its plainest use. A user's may need other shapes to run, and so only a crash counts.
+    pub fn is_unsound(&mut self, model: &Model) -> Result<bool> {
+        if model.may_be_invalid() && !self.unsound.contains_key(model) {
+            let outcome = self.run_once(&Case::plain_use(model), self.timeout())?.outcome;
+            let fails = match model {
+                Model::File(_) => outcome == Outcome::Crash,
+                Model::Synthetic(_) | Model::Operator(_) => outcome != Outcome::Clean,
+            };
+            self.unsound.insert(model.clone(), fails);
+        }
+        Ok(self.unsound.get(model) == Some(&true))
+    }
+
+    fn run_once(&mut self, case: &Case, timeout: Duration) -> Result<Run> {
+        let settings = self.settings();
+        let mut request = Request {
+            case: case.clone(),
+            memory_limit: u64::from(settings.memory_limit_mib) << 20,
+            listed: Vec::new(),
+            learnt: Vec::new(),
+        };
+        if case.explore.is_some() {
+            request.listed = (settings.known_faults)().to_vec();
+            request.learnt = self.learnt.clone();
+        }
+        let transcript = self.launcher.converse(request, timeout)?;
+        let library = self.loaded_library(&transcript)?;
+        let run = Run::read(case, library, transcript, &mut self.symbols).or_environment()?;
+        Ok(Run { device: self.device().map(|device| device.hardware.clone()), ..run })
+    }
+
+    /// What the agent's first words say that it loaded, or else why it did not start.
+    fn loaded_library(&self, transcript: &Transcript) -> Result<LoadedLibrary> {
+        let cause = match (transcript.events.first(), transcript.status) {
+            (Some(Event::Hello { protocol: protocol::VERSION, library, version, has_xnnpack }), _) => {
+                let library = self.symbols.find(library);
+                return Ok(LoadedLibrary { library, version: version.clone(), has_xnnpack: *has_xnnpack });
+            }
+            (Some(Event::Hello { .. }), _) => {
+                let advice = self.settings().kit.advice(&self.launcher.setup_part(Binding::C));
+                return Err(Failure::Environment(anyhow!("the agent is of another release. {advice}")));
+            }
+            (Some(Event::Error(cause)), _) => cause.clone(),
+            (_, Some(status)) => format!("{status}\n{}", transcript.log.trim_end()),
+            (_, None) => "it did not answer in time".into(),
+        };
+        let error = anyhow!("the agent of {} did not start: {cause}", self.profile());
+        let is_librarys_fault = self.has_users_library() && transcript.status.is_some();
+        Err(if is_librarys_fault { Failure::Input(error) } else { Failure::Environment(error) })
+    }
+
+    /// Tells a model's fault from the runtime's by running controls.
+    fn is_models_fault(&mut self, case: &Case, run: &Run, timeout: Duration) -> Result<bool> {
+        let mut mended = case.clone();
+        mended.steps.iter_mut().for_each(Step::mend_map);
+        if mended != *case && self.run_once(&mended, timeout)?.signature != run.signature {
+            return Ok(true);
+        }
+        self.is_unsound(&case.model)
+    }
+}
+
+impl Execute for Runner {
+    fn run_within(&mut self, case: &Case, limit: Duration) -> Result<Run> {
+        let timeout = limit.min(self.timeout());
+        let mut run = self.run_once(case, timeout)?;
+        if run.blame == Some(Blame::Runtime) && self.is_models_fault(case, &run, timeout)? {
+            run.blame = Some(Blame::Model);
+        }
+        Ok(run)
+    }
+}

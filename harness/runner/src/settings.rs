@@ -1,0 +1,83 @@
+//! What a caller chooses about the way in which cases run.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::Duration;
+
+use scenario::KnownFault;
+
+use crate::target::{System, check_library};
+use crate::{Device, Kit, Profile, Progress, Result, RuntimeId, Target};
+
+/// Which build of the library a profile runs.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum RuntimeChoice {
+    /// The one that the table of targets gives it.
+    #[default]
+    Own,
+    /// Another runtime of that table.
+    Named(RuntimeId),
+    /// A user's build of the C library.
+    Library(PathBuf),
+}
+
+impl RuntimeChoice {
+    /// Reads `own`, a runtime's name or a path. A word that names a file is that file.
+    pub fn read(word: &Path) -> anyhow::Result<Self> {
+        let text = word.to_string_lossy();
+        if text == "own" {
+            Ok(RuntimeChoice::Own)
+        } else if word.is_file() || text.contains('/') || text.contains(".so") {
+            Ok(RuntimeChoice::Library(word.into()))
+        } else {
+            text.parse().map(RuntimeChoice::Named)
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    pub kit: Kit,
+    pub runtime: RuntimeChoice,
+    /// Another machine to run on.
+    pub device: Option<Rc<Device>>,
+    /// For one run of one case. By default 10 seconds, or 60 under QEMU or on a device.
+    pub timeout: Option<Duration>,
+    pub memory_limit_mib: u32,
+    /// The listed faults, which a fuzzer's input steps around unless it allows them.
+    /// It is a function so that the list is read only when it is needed.
+    pub known_faults: fn() -> &'static [KnownFault],
+    pub progress: Progress,
+}
+
+impl Settings {
+    pub fn with_runtime(&self, runtime: RuntimeChoice) -> Self {
+        Settings { runtime, ..self.clone() }
+    }
+
+    /// The profile that runs when this one is asked for. With a device, a host profile means that machine's.
+    pub fn profile_for(&self, asked: Profile) -> Result<Profile> {
+        let Some(device) = &self.device else { return Ok(asked) };
+        device.hardware.arch().and_then(|arch| asked.on(arch)).ok_or_else(|| device.mismatch(asked))
+    }
+
+    /// The profile's target, with the runtime that was chosen. A user's library stands in for the profile's own.
+    pub fn target_of(&self, profile: Profile) -> Target {
+        match self.runtime {
+            RuntimeChoice::Named(runtime) => Target { runtime, ..profile.target() },
+            RuntimeChoice::Own | RuntimeChoice::Library(_) => profile.target(),
+        }
+    }
+
+    /// Fails, with the reason, if the profile cannot load the runtime that was chosen.
+    pub(crate) fn check_runtime(&self, profile: Profile) -> anyhow::Result<System> {
+        match &self.runtime {
+            RuntimeChoice::Library(path) => check_library(profile, path, self.device.is_some()),
+            RuntimeChoice::Own | RuntimeChoice::Named(_) => self.target_of(profile).check().map(|()| System::Glibc),
+        }
+    }
+
+    pub fn can_load(&self, profile: Profile) -> bool {
+        self.check_runtime(profile).is_ok()
+    }
+}

@@ -1,0 +1,46 @@
+//! What a case runs on: an architecture, a runtime and a detector. `targets.txt` lists those that exist.
+
+mod library;
+mod profile;
+mod runtime;
+mod table;
+
+pub(crate) use library::{System, check_library};
+pub use profile::Profile;
+pub use runtime::RuntimeId;
+pub use table::{Arch, Detector};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub arch: Arch,
+    pub runtime: RuntimeId,
+    pub detector: Detector,
+}
+
+impl Target {
+    /// Fails if the runtime has no build for this architecture and detector.
+    pub(crate) fn check(self) -> anyhow::Result<()> {
+        let Target { arch, runtime, detector } = self;
+        anyhow::ensure!(
+            runtime.has_build(arch, detector),
+            "the runtime {runtime} has no build for {arch} with the detector {detector}"
+        );
+        Ok(())
+    }
+
+    /// The library's folder in the kit.
+    pub fn folder(self) -> String {
+        self.runtime.folder(self.arch, self.detector)
+    }
+
+    /// The agent's file in the kit. One agent serves every runtime.
+    pub(crate) fn agent(self) -> String {
+        format!("agents/{}-{}", self.arch, self.detector.of_agent())
+    }
+}
+
+impl Profile {
+    pub fn target(self) -> Target {
+        Target { arch: self.arch(), runtime: self.runtime(), detector: self.detector() }
+    }
+}
