@@ -187,7 +187,10 @@ impl<'a> Writer<'a> {
 
 /// Fills the empty folder at `path`, and runs what it wrote.
 pub fn write(path: &Path, runner: &Runner, contents: &Contents) -> Result<Written> {
-    let (case, run) = contents.repro;
+    // The programs do what was run, which the runner's settings may have changed.
+    let (case, run) = (&runner.adopt(contents.repro.0), contents.repro.1);
+    let twin = contents.twin.map(|(twin, run)| (runner.adopt(twin), run));
+    let contents = &Contents { repro: (case, run), twin: twin.as_ref().map(|(twin, run)| (twin, *run)), ..*contents };
     let language = Language::of(case.binding);
     let mut writer = Writer { folder: Folder(path), runner, contents, language, data: Data::default() };
     let (script, program) = writer.write_sources().or_environment()?;

@@ -27,7 +27,7 @@ pub(crate) fn profile_name() -> impl TypedValueParser<Value = Profile> {
 // The flags of every command that runs cases.
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// A runtime's name, or your own build of the TFLite C library, instead of the profile's. `run` takes several, and `own` for the profile's
+    /// A runtime's name, or your own build of the TFLite C library, instead of the one that a case records or the profile has. `run` takes several, and `own` for the profile's
     #[arg(long, value_name = "LIBRARY")]
     runtime: Vec<PathBuf>,
     /// Run on another machine: ssh://[USER@]HOST[:PORT] or adb://SERIAL. A host profile then means that machine's
@@ -50,7 +50,7 @@ impl Options {
         Ok(self.settings_for_each_runtime()?.remove(0))
     }
 
-    /// One for each `--runtime`, or else one for the profile's own.
+    /// One for each `--runtime`, or else one that states none.
     pub(crate) fn settings_for_each_runtime(&self) -> Result<Vec<Settings>> {
         let runtimes = self.runtime.iter().map(|word| RuntimeChoice::read(word).or_bad_input());
         let runtimes = runtimes.collect::<Result<Vec<_>>>()?;
@@ -58,7 +58,8 @@ impl Options {
         let device = self.device.as_ref().map(|address| Device::connect(address, progress.clone())).transpose()?;
         let own = Settings {
             kit: home::kit(),
-            runtime: RuntimeChoice::Own,
+            runtime: RuntimeChoice::Unstated,
+            xnnpack: None,
             device: device.map(Rc::new),
             timeout: self.timeout.map(|seconds| Duration::from_secs(seconds.into())),
             memory_limit_mib: self.memory_limit,
@@ -72,13 +73,39 @@ impl Options {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Switch {
+    On,
+    Off,
+}
+
+// The flag of the commands that can override a case's use of XNNPACK.
+#[derive(clap::Args)]
+pub(crate) struct XnnpackFlag {
+    /// Turn the XNNPACK delegate on or off for every interpreter, whatever the case says
+    #[arg(long)]
+    xnnpack: Option<Switch>,
+}
+
+impl XnnpackFlag {
+    pub(crate) fn apply(&self, settings: Settings) -> Settings {
+        Settings { xnnpack: self.xnnpack.map(|switch| switch == Switch::On), ..settings }
+    }
+}
+
 /// The flags that select the same target and device again, to paste after a command.
 pub(crate) fn flags(profile: Profile, settings: &Settings) -> String {
     let mut flags = format!("--profile {profile}");
     match &settings.runtime {
-        RuntimeChoice::Own => {}
+        RuntimeChoice::Unstated => {}
+        RuntimeChoice::Own => flags += " --runtime own",
         RuntimeChoice::Named(name) => flags += &format!(" --runtime {name}"),
         RuntimeChoice::Library(path) => flags += &format!(" --runtime {}", quoted(path)),
+    }
+    match settings.xnnpack {
+        Some(true) => flags += " --xnnpack on",
+        Some(false) => flags += " --xnnpack off",
+        None => {}
     }
     if let Some(device) = &settings.device {
         flags += &format!(" --device {}", quoted(device.address().to_string().as_ref()));

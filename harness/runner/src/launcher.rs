@@ -53,7 +53,9 @@ impl Launcher {
                 let system = settings.check_runtime(profile).with_context(context).or_bad_input()?;
                 (system, Some(link_library(library).with_context(context).or_environment()?))
             }
-            RuntimeChoice::Own | RuntimeChoice::Named(_) => (settings.check_runtime(profile).or_bad_input()?, None),
+            RuntimeChoice::Unstated | RuntimeChoice::Own | RuntimeChoice::Named(_) => {
+                (settings.check_runtime(profile).or_bad_input()?, None)
+            }
         };
         let mut launcher = Launcher {
             settings: settings.clone(),

@@ -30,7 +30,7 @@ pub use draft::Draft;
 pub use failure::{Classify, Failure, Result};
 pub use kit::{Kit, Missing};
 pub use progress::Progress;
-pub use run::{Class, Crash, Hex, LoadedLibrary, Outcome, Record, Run, Xnnpack};
+pub use run::{Class, Crash, Hex, LoadedLibrary, Outcome, Place, Record, Run, Xnnpack, frames_are_at};
 pub use runner::{Execute, Runner};
 pub use settings::{RuntimeChoice, Settings};
 pub use symbols::{BuildIds, Frame};

@@ -12,7 +12,9 @@ use scenario::{Binding, Blame, Case, Interface, KnownFault, Model, Step};
 use crate::agent::Transcript;
 use crate::launcher::Launcher;
 use crate::symbols::Symbols;
-use crate::{Classify, Device, Failure, Installed, LoadedLibrary, Outcome, Profile, Result, Run, Settings, Target};
+use crate::{
+    Classify, Device, Failure, Installed, LoadedLibrary, Outcome, Profile, Result, Run, RuntimeId, Settings, Target,
+};
 
 /// Gives the run of a case: a real target, or runs that were recorded from one.
 ///
@@ -67,6 +69,26 @@ impl Runner {
         self.launcher.has_users_library()
     }
 
+    /// The runtime that runs. A user's library has no name.
+    pub fn runtime(&self) -> Option<RuntimeId> {
+        (!self.has_users_library()).then_some(self.target().runtime)
+    }
+
+    /// The case as it runs here: with this runtime's name and expectation, and with XNNPACK as the settings say.
+    /// This is the form in which to store a case that was run here.
+    pub fn adopt(&self, case: &Case) -> Case {
+        let mut case = case.clone();
+        case.runtime = self.runtime().map(|runtime| runtime.to_string());
+        let mut expectations = std::mem::take(&mut case.expect_on);
+        if let Some(expected) = case.runtime.as_ref().and_then(|name| expectations.remove(name)) {
+            case.expect = expected;
+        }
+        if let Some(on) = self.settings().xnnpack {
+            case.set_xnnpack(on);
+        }
+        case
+    }
+
     /// Whether a case's expectation is meant to hold here.
     pub fn applies_to(&self, case: &Case) -> bool {
         let needs_this_machine = case.binding.abilities().interface == Interface::Jni;
@@ -101,9 +123,10 @@ impl Runner {
     }
 
     fn run_once(&mut self, case: &Case, timeout: Duration) -> Result<Run> {
-        let settings = self.settings();
+        let (settings, case) = (self.settings(), &self.adopt(case));
         let mut request = Request {
-            case: case.clone(),
+            // An agent runs the library that it is given.
+            case: case.clone().recorded_on(None),
             memory_limit: u64::from(settings.memory_limit_mib) << 20,
             listed: Vec::new(),
             learnt: Vec::new(),

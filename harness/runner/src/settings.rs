@@ -4,16 +4,20 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
+use anyhow::Context;
 use scenario::KnownFault;
 
 use crate::target::{System, check_library};
-use crate::{Device, Kit, Profile, Progress, Result, RuntimeId, Target};
+use crate::{Classify, Device, Kit, Profile, Progress, Result, RuntimeId, Target};
 
 /// Which build of the library a profile runs.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum RuntimeChoice {
-    /// The one that the table of targets gives it.
+    /// None was asked for. [`Settings::following`] then takes the one that a case or a campaign has recorded, and
+    /// anything else takes the profile's own.
     #[default]
+    Unstated,
+    /// The one that the table of targets gives it.
     Own,
     /// Another runtime of that table.
     Named(RuntimeId),
@@ -39,6 +43,8 @@ impl RuntimeChoice {
 pub struct Settings {
     pub kit: Kit,
     pub runtime: RuntimeChoice,
+    /// Turns XNNPACK on or off for every interpreter, whatever a case says.
+    pub xnnpack: Option<bool>,
     /// Another machine to run on.
     pub device: Option<Rc<Device>>,
     /// For one run of one case. By default 10 seconds, or 60 under QEMU or on a device.
@@ -55,6 +61,19 @@ impl Settings {
         Settings { runtime, ..self.clone() }
     }
 
+    /// These settings for a case or a campaign that has recorded this runtime. One that was asked for comes first.
+    ///
+    /// A profile keeps its own runtime if it stands for Google's build, or if the recorded one has no build for it.
+    pub fn following(&self, recorded: Option<&str>, asked: Profile) -> Result<Self> {
+        let (RuntimeChoice::Unstated, Some(name)) = (&self.runtime, recorded) else { return Ok(self.clone()) };
+        let runtime: RuntimeId = name.parse().context("cannot use the runtime that was recorded").or_bad_input()?;
+        let profile = self.profile_for(asked)?;
+        let replaces_own = runtime != profile.runtime()
+            && profile.runtime().is_built_from_source()
+            && runtime.has_build(profile.arch(), profile.detector());
+        Ok(if replaces_own { self.with_runtime(RuntimeChoice::Named(runtime)) } else { self.clone() })
+    }
+
     /// The profile that runs when this one is asked for. With a device, a host profile means that machine's.
     pub fn profile_for(&self, asked: Profile) -> Result<Profile> {
         let Some(device) = &self.device else { return Ok(asked) };
@@ -65,7 +84,7 @@ impl Settings {
     pub fn target_of(&self, profile: Profile) -> Target {
         match self.runtime {
             RuntimeChoice::Named(runtime) => Target { runtime, ..profile.target() },
-            RuntimeChoice::Own | RuntimeChoice::Library(_) => profile.target(),
+            RuntimeChoice::Unstated | RuntimeChoice::Own | RuntimeChoice::Library(_) => profile.target(),
         }
     }
 
@@ -73,7 +92,9 @@ impl Settings {
     pub(crate) fn check_runtime(&self, profile: Profile) -> anyhow::Result<System> {
         match &self.runtime {
             RuntimeChoice::Library(path) => check_library(profile, path, self.device.is_some()),
-            RuntimeChoice::Own | RuntimeChoice::Named(_) => self.target_of(profile).check().map(|()| System::Glibc),
+            RuntimeChoice::Unstated | RuntimeChoice::Own | RuntimeChoice::Named(_) => {
+                self.target_of(profile).check().map(|()| System::Glibc)
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! The case: a model, a binding, steps, and what is expected of them.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +15,9 @@ pub struct Case {
     #[serde(default, skip_serializing_if = "is_default")]
     pub about: String,
     pub binding: Binding,
+    /// The runtime that it was recorded on, and runs on unless another is chosen. Without one, the profile's own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub runtime: Option<String>,
     pub model: Model,
     /// Tensor or buffer sizes, in bytes, that the minimiser must keep.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -24,6 +28,9 @@ pub struct Case {
     pub steps: Vec<Step>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub expect: Expect,
+    /// What is expected on other runtimes, by their names. `expect` holds on any that is not named here.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expect_on: BTreeMap<String, Expect>,
     /// The profiles or architectures on which the expectation holds; all of them when empty.
     #[serde(default, skip_serializing_if = "is_default")]
     pub only_on: Vec<String>,
@@ -103,11 +110,13 @@ impl Case {
             version: Case::VERSION,
             about: String::new(),
             binding,
+            runtime: None,
             model,
             pinned: Vec::new(),
             explore: None,
             steps,
             expect: Expect::NoFault,
+            expect_on: BTreeMap::new(),
             only_on: Vec::new(),
         }
     }
@@ -121,6 +130,19 @@ impl Case {
             Step::Invoke { on: 0, with: Some(Vec::new()) },
         ];
         Case::new(Binding::C, model.clone(), steps)
+    }
+
+    pub fn recorded_on(self, runtime: Option<String>) -> Self {
+        Case { runtime, ..self }
+    }
+
+    /// Makes every interpreter of the case use XNNPACK, or none.
+    pub fn set_xnnpack(&mut self, on: bool) {
+        for step in &mut self.steps {
+            if let Step::CreateInterpreter { xnnpack, .. } = step {
+                *xnnpack = on;
+            }
+        }
     }
 
     /// Whether a run's result may depend on the scheduler.

@@ -7,7 +7,7 @@ use runner::minimise::FLAKY_RUNS;
 use runner::{Profile, Result};
 use serde_json::json;
 
-use crate::options::{Options, flags, profile_name};
+use crate::options::{Options, XnnpackFlag, flags, profile_name};
 use crate::output::{Answer, program, quoted};
 
 /// Write a failing case as a standalone program, with all that a bug report needs, and verify it
@@ -28,11 +28,13 @@ pub(crate) struct Args {
     #[arg(long)]
     include_model: bool,
     #[command(flatten)]
+    xnnpack: XnnpackFlag,
+    #[command(flatten)]
     options: Options,
 }
 
 pub(crate) fn run(args: Args) -> Result<Answer> {
-    let settings = args.options.settings()?;
+    let settings = args.xnnpack.apply(args.options.settings()?);
     let request = Export { case: &args.case, out: &args.out, profile: args.profile, with_files: args.include_model };
     let Some(Exported { written, odds }) = bundle::export(&request, &settings)? else {
         let text = format!(

@@ -43,7 +43,9 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     if destination.is_named_by(&mut original) {
         return Err(Failure::Input(anyhow!("{} is a file that the case uses", args.out.display())));
     }
-    let mut runner = Runner::new(args.profile, &args.options.settings()?)?;
+    let settings = args.options.settings()?.following(original.runtime.as_deref(), args.profile)?;
+    let mut runner = Runner::new(args.profile, &settings)?;
+    let original = runner.adopt(&original);
     let (steps_before, profile) = (original.steps.len(), runner.profile());
     let flags = flags(profile, runner.settings());
     let not_reproduced = |why: &str| Answer {

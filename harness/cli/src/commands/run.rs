@@ -3,13 +3,13 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 use runner::replay::{Replay, replay};
-use runner::{Arch, Classify, Failure, Profile, Result, Runner, RuntimeChoice, describe, files};
+use runner::{Arch, Classify, Failure, Profile, Result, Runner, RuntimeChoice, RuntimeId, Settings, describe, files};
 use scenario::{Case, Expect};
 use serde_json::json;
 
-use crate::options::{Options, flags, profile_name};
+use crate::options::{Options, XnnpackFlag, flags, profile_name};
 use crate::output::{Answer, program, progress, quoted};
 
 /// Replay cases, fuzzer artifacts or folders of them against their expectations
@@ -31,11 +31,16 @@ pub(crate) struct Args {
     #[arg(long, short)]
     verbose: bool,
     #[command(flatten)]
+    xnnpack: XnnpackFlag,
+    #[command(flatten)]
     options: Options,
 }
 
 fn read(reader: &mut files::Reader, path: &Path) -> Result<Case> {
     let case = reader.read(path).or_bad_input()?;
+    for name in case.runtime.iter().chain(case.expect_on.keys()) {
+        name.parse::<RuntimeId>().with_context(|| format!("cannot run {}", path.display())).or_bad_input()?;
+    }
     let is_known = |name: &str| name.parse::<Profile>().is_ok() || name.parse::<Arch>().is_ok();
     match case.only_on.iter().find(|name| !is_known(name)) {
         Some(name) => Err(Failure::Input(anyhow!(
@@ -46,10 +51,46 @@ fn read(reader: &mut files::Reader, path: &Path) -> Result<Case> {
     }
 }
 
+/// One profile with one `--runtime`, or with none. Each case may then bring a runtime of its own.
+struct Column {
+    profile: Profile,
+    settings: Settings,
+    runners: Vec<Runner>,
+    /// For each case, the index of its runner.
+    runner_of_case: Vec<usize>,
+}
+
+impl Column {
+    fn new(profile: Profile, settings: &Settings, cases: &[Case]) -> Result<Column> {
+        let (mut runners, mut runner_of_case) = (Vec::<Runner>::new(), Vec::new());
+        for case in cases {
+            // A case that is not meant for the profile does not make its runtime needed there.
+            let recorded = case.runtime.as_deref().filter(|_| profile.applies_to(case));
+            let wanted = settings.following(recorded, profile)?;
+            let found = runners.iter().position(|runner| runner.settings().runtime == wanted.runtime);
+            runner_of_case.push(found.unwrap_or(runners.len()));
+            if found.is_none() {
+                runners.push(Runner::new(profile, &wanted)?);
+            }
+        }
+        Ok(Column { profile, settings: settings.clone(), runners, runner_of_case })
+    }
+
+    fn heading(&self) -> [String; 2] {
+        let runtime = match &self.settings.runtime {
+            RuntimeChoice::Unstated | RuntimeChoice::Own => String::new(),
+            RuntimeChoice::Named(name) => name.to_string(),
+            RuntimeChoice::Library(path) => path.display().to_string(),
+        };
+        [self.profile.to_string(), runtime]
+    }
+}
+
 /// Each profile with each runtime that it can load. A runtime that none can load is an error.
-fn runners(args: &Args) -> Result<Vec<Runner>> {
-    let mut runners = Vec::new();
+fn plan(args: &Args, cases: &[Case]) -> Result<Vec<Column>> {
+    let mut columns = Vec::new();
     for settings in args.options.settings_for_each_runtime()? {
+        let settings = args.xnnpack.apply(settings);
         let profiles = args.profile.iter().map(|&profile| settings.profile_for(profile)).collect::<Result<Vec<_>>>()?;
         let mut fitting: Vec<Profile> =
             profiles.iter().copied().filter(|&profile| settings.can_load(profile)).collect();
@@ -58,10 +99,10 @@ fn runners(args: &Args) -> Result<Vec<Runner>> {
             fitting.push(profiles[0]);
         }
         for profile in fitting {
-            runners.push(Runner::new(profile, &settings)?);
+            columns.push(Column::new(profile, &settings, cases)?);
         }
     }
-    Ok(runners)
+    Ok(columns)
 }
 
 /// A row for each case, and a column for each profile and library.
@@ -80,14 +121,16 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     let paths = files::find_cases(&args.cases).or_bad_input()?;
     let mut reader = files::Reader::default();
     let cases = paths.iter().map(|path| read(&mut reader, path)).collect::<Result<Vec<_>>>()?;
-    let runners = runners(&args)?;
+    let plan = plan(&args, &cases)?;
 
-    let total = cases.len() * runners.len();
+    let total = cases.len() * plan.len();
     let (mut text, mut results, mut broken, mut next) = (String::new(), Vec::new(), 0, None);
     let mut columns = Vec::new();
-    for mut runner in runners {
-        let (profile, mut cells) = (runner.profile(), Vec::new());
-        for (path, case) in paths.iter().zip(&cases) {
+    for mut column in plan {
+        let (profile, mut cells) = (column.profile, Vec::new());
+        for ((path, case), &index) in paths.iter().zip(&cases).zip(&column.runner_of_case) {
+            let runner = &mut column.runners[index];
+            let case = &runner.adopt(case);
             let name = path.display().to_string();
             if total > 1 {
                 progress(&format!("[{}/{total}] {name} on {profile}", results.len() + 1));
@@ -101,7 +144,7 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
                 cells.push("-".into());
                 continue;
             }
-            let replay = match replay(&mut runner, case, args.runs) {
+            let replay = match replay(runner, case, args.runs) {
                 Ok(replay) => replay,
                 Err(failure) => {
                     return Answer { text, json: json!({ "results": results }), status: 0 }.unless(Some(failure));
@@ -121,16 +164,13 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
             let mut result = json!(replay.run);
             result["case"] = name.into();
             result["profile"] = profile.name().into();
+            result["runtime"]["name"] = json!(case.runtime);
+            result["place"] = json!(replay.run.place());
             result["as_expected"] = replay.as_expected.into();
             (result["hits"], result["runs"]) = (replay.hits.into(), replay.runs.into());
             results.push(result);
         }
-        let runtime = match &runner.settings().runtime {
-            RuntimeChoice::Own => String::new(),
-            RuntimeChoice::Named(name) => name.to_string(),
-            RuntimeChoice::Library(path) => path.display().to_string(),
-        };
-        columns.push(([profile.to_string(), runtime], cells));
+        columns.push((column.heading(), cells));
     }
     if columns.len() > 1 {
         text += &table(&paths, &columns);

@@ -3,8 +3,10 @@
 mod blame;
 mod crash;
 pub(crate) mod crash_text;
+mod place;
 mod read;
 mod result;
 
 pub use crash::{Class, Crash, Hex};
+pub use place::{Place, frames_are_at};
 pub use result::{LoadedLibrary, Outcome, Record, Run, Xnnpack};

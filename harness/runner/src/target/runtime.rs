@@ -21,6 +21,11 @@ impl RuntimeId {
         self.0.architectures.contains(&arch) && self.0.detectors.contains(&detector)
     }
 
+    /// Google's own builds have no sanitizer.
+    pub fn is_built_from_source(self) -> bool {
+        self.0.detectors.contains(&Detector::Asan)
+    }
+
     pub fn offers(self, interface: Interface) -> bool {
         self.0.interfaces.contains(&interface)
     }
