@@ -97,9 +97,11 @@ common_flags := -O1 -DNDEBUG $(flags_$(BUILD)) -fPIC -ffunction-sections -fdata-
 
 sources := $(tflite) $(xnnpack) $(ruy) $(others) $(pthreadpool) $(cpuinfo) $(microkernels)
 objects := $(call objects_of,$(sources))
-# One file chooses the memory planner, so this build shares every other object with asan.
+# This build shares asan's objects, with two exceptions. One file chooses the memory planner. That planner does not pad
+# tensors, and XNNPACK's microkernels may read 16 bytes past one by design, so ASan checks only their writes.
 ifeq ($(BUILD),noarena)
-objects := $(objects:%/core/subgraph.cc.o=%/core/subgraph.cc.noarena.o)
+objects := $(filter-out %/core/subgraph.cc.o $(call objects_of,$(microkernels)),$(objects)) \
+  $(call objects_of,tensorflow/lite/core/subgraph.cc.noarena $(microkernels:=.unchecked-reads))
 endif
 
 $(call objects_of,$(tflite) $(others)): private own_flags := $(tflite_flags)
@@ -125,8 +127,9 @@ of_kernels := $(shell grep -l $(kernel_headers:%=-e %) $(tflite))
 of_core := $(filter-out $(of_kernels),$(filter tensorflow/lite/%,$(tflite)))
 $(eval $(call precompiled,kernels,$(of_kernels),$$(tflite_flags)))
 $(eval $(call precompiled,core,$(of_core),$$(tflite_flags)))
-$(foreach family,$(families),$(eval \
-  $(call precompiled,microkernels/$(family),$(microkernels_$(family)),$(xnnpack_flags) $(microkernel_flags) $(isa_$(family)))))
+$(foreach family,$(families),$(eval $(call precompiled,microkernels/$(family), \
+  $(microkernels_$(family)) $(microkernels_$(family):=.unchecked-reads), \
+  $(xnnpack_flags) $(microkernel_flags) $(isa_$(family)))))
 
 intrinsics_x86_64 := immintrin.h
 intrinsics_aarch64 := arm_neon.h
@@ -142,15 +145,25 @@ $(OBJ)/%.pch:
 	printf '#include "%s"\n' $(headers_$*) >$(@:.pch=.h)
 	$(CXX) $(common_flags) $(own_flags) -x c++-header -fpch-instantiate-templates $(@:.pch=.h) -o $@
 
+# What this build has to compile, which for noarena is what asan has not left it.
+own_objects := $(filter-out $(if $(filter noarena,$(BUILD)),$(file <$(OBJ)/compiled-asan)),$(objects))
+# progress EVERY: counts this object, and reports once in EVERY files.
+progress = log=$(OBJ)/compiled-$(BUILD); n=$$(echo $@ >>$$log; wc -l <$$log); \
+  ((n % $1)) || echo "  current TFLite for $(ARCH) ($(BUILD)): $$n of $(words $(own_objects)) files"
+
 $(OBJ)/%.noarena.o: %
 	mkdir -p $(@D)
 	$(CXX) $(common_flags) $(tflite_flags) -DTFLITE_USE_SIMPLE_MEMORY_PLANNER -c $< -o $@
 
+$(OBJ)/%.unchecked-reads.o: %
+	mkdir -p $(@D)
+	$(CC) $(common_flags) $(own_flags) -mllvm -asan-instrument-reads=0 -c $< -o $@
+	$(call progress,100)
+
 $(OBJ)/%.o: %
 	mkdir -p $(@D)
 	$(if $(filter %.c,$<),$(CC),$(CXX)) $(common_flags) $(own_flags) -c $< -o $@
-	n=$$(echo $@ >>$(OBJ)/compiled; wc -l <$(OBJ)/compiled); \
-	  ((n % $(if $(filter %.c,$<),100,10))) || echo "  current TFLite for $(ARCH) ($(BUILD)): $$n of $(words $(objects)) files"
+	$(call progress,$(if $(filter %.c,$<),100,10))
 
 # Everything that decides what an object holds. It names the objects' folder.
 flags:
