@@ -2,53 +2,66 @@
 
 use std::io::Cursor;
 
-use flatbuffers::{FlatBufferBuilder, UnionWIPOffset, WIPOffset, field_index_to_field_offset as slot};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
-use triage::model::Model;
+use schema::BuiltinOperator::{self, *};
+use schema::{Buffer, Operator, OperatorCode, SubGraph, Tensor, TensorType, Writer};
+use triage::model::{Lack, Model, Registry};
 use triage::{Error, HypothesisId, Mapping, Report};
 
-type Link = WIPOffset<UnionWIPOffset>;
-/// A name, a type's code, and a shape with -1 for what is dynamic.
-type Port<'a> = (&'a str, u8, &'a [i32]);
-const FLOAT: u8 = 0;
-const UINT8: u8 = 3;
+/// A name, a type, and a shape with -1 for what is dynamic.
+type Port<'a> = (&'a str, TensorType, &'a [i32]);
+const FLOAT: TensorType = TensorType::FLOAT32;
+const UINT8: TensorType = TensorType::UINT8;
+const WEIGHT_BYTES: usize = 1024;
 
-fn table(out: &mut FlatBufferBuilder, bytes: &[(u16, u8)], links: &[(u16, Link)]) -> Link {
-    let start = out.start_table();
-    bytes.iter().for_each(|&(field, byte)| out.push_slot_always(slot(field), u32::from(byte)));
-    links.iter().for_each(|&(field, link)| out.push_slot_always(slot(field), link));
-    out.end_table(start).as_union_value()
+/// An entry in a model's list of operators.
+#[derive(Clone, Copy)]
+struct Listed {
+    code: i32,
+    custom_name: &'static str,
+    version: i32,
+    is_used: bool,
 }
 
-/// A file with these inputs and outputs, 1000 bytes of weights, and one use of each operator.
-fn file(inputs: &[Port], outputs: &[Port], operators: &[(u8, &str)]) -> Vec<u8> {
-    let out = &mut FlatBufferBuilder::new();
-    let weights = out.create_vector(&[7u8; 1000]).as_union_value();
-    let buffers = [table(out, &[], &[(0, weights)])];
+fn builtin(operator: BuiltinOperator, version: i32) -> Listed {
+    Listed { code: operator as i32, custom_name: "", version, is_used: true }
+}
+
+fn custom(custom_name: &'static str) -> Listed {
+    Listed { custom_name, ..builtin(CUSTOM, 1) }
+}
+
+/// A file with these inputs, outputs and operators, which ends with the weights.
+fn file(inputs: &[Port], outputs: &[Port], operators: &[Listed]) -> Vec<u8> {
+    let mut out = Writer::default();
+    let weights = out.data(&[7; WEIGHT_BYTES]);
+    let buffer = out.table().set(Buffer::DATA, weights).end();
     let (mut tensors, mut codes, mut uses) = (Vec::new(), Vec::new(), Vec::new());
-    for (name, element, signature) in inputs.iter().chain(outputs) {
+    for &(name, element, signature) in inputs.iter().chain(outputs) {
         let shape: Vec<i32> = signature.iter().map(|size| size.abs()).collect();
-        let (shape, signature) =
-            (out.create_vector(&shape).as_union_value(), out.create_vector(signature).as_union_value());
-        let name = out.create_string(name).as_union_value();
-        tensors.push(table(out, &[(1, *element)], &[(0, shape), (3, name), (7, signature)]));
+        let (shape, signature, name) = (out.numbers(&shape), out.numbers(signature), out.text(name));
+        let table = out.table().set(Tensor::TYPE, element).set(Tensor::SHAPE, shape).set(Tensor::NAME, name);
+        tensors.push(table.set(Tensor::SHAPE_SIGNATURE, signature).end());
     }
-    for (index, (code, name)) in operators.iter().enumerate() {
-        let name = out.create_string(name).as_union_value();
-        codes.push(table(out, &[(3, *code)], &[(1, name)]));
-        uses.push(table(out, &[(0, index as u8)], &[]));
+    for (listed, index) in operators.iter().zip(0..) {
+        let name = out.text(listed.custom_name);
+        let table = out.table().set_code(OperatorCode::BUILTIN_CODE, listed.code).set(OperatorCode::CUSTOM_CODE, name);
+        codes.push(table.set(OperatorCode::VERSION, listed.version).end());
+        if listed.is_used {
+            uses.push(out.table().set(Operator::OPCODE_INDEX, index).end());
+        }
     }
     let indices: Vec<i32> = (0..tensors.len() as i32).collect();
-    let [inputs, outputs] =
-        [&indices[..inputs.len()], &indices[inputs.len()..]].map(|it| out.create_vector(it).as_union_value());
-    let [tensors, codes, uses, buffers] =
-        [&tensors[..], &codes, &uses, &buffers].map(|it| out.create_vector(it).as_union_value());
-    let graphs = [table(out, &[], &[(0, tensors), (1, inputs), (2, outputs), (3, uses)])];
-    let graphs = out.create_vector(&graphs).as_union_value();
-    let root = table(out, &[], &[(1, codes), (2, graphs), (4, buffers)]);
-    out.finish(root, Some("TFL3"));
-    out.finished_data().to_vec()
+    let (inputs, outputs) = indices.split_at(inputs.len());
+    let (inputs, outputs) = (out.numbers(inputs), out.numbers(outputs));
+    let (tensors, uses) = (out.tables(&tensors), out.tables(&uses));
+    let graph = out.table().set(SubGraph::TENSORS, tensors).set(SubGraph::OPERATORS, uses);
+    let graph = graph.set(SubGraph::INPUTS, inputs).set(SubGraph::OUTPUTS, outputs).end();
+    let (codes, graphs, buffers) = (out.tables(&codes), out.tables(&[graph]), out.tables(&[buffer]));
+    let root = out.table().set(schema::Model::OPERATOR_CODES, codes).set(schema::Model::SUBGRAPHS, graphs);
+    let root = root.set(schema::Model::BUFFERS, buffers).end();
+    out.finish(root)
 }
 
 fn read(bytes: &[u8]) -> Model {
@@ -77,7 +90,8 @@ fn copying(tensor: u64, buffer: u64) -> String {
 
 #[test]
 fn tensors_and_operators_are_listed() {
-    let model = read(&file(&[("x", FLOAT, &[-1, 8, 3])], &[("y", UINT8, &[1, 10])], &[(3, ""), (150, "")]));
+    let model =
+        read(&file(&[("x", FLOAT, &[-1, 8, 3])], &[("y", UINT8, &[1, 10])], &[builtin(CONV_2D, 1), builtin(GELU, 1)]));
     assert_eq!((model.inputs[0].bytes, model.inputs[0].is_dynamic()), (Some(96), true));
     assert_eq!((model.outputs[0].element, model.outputs[0].is_dynamic()), ("uint8", false));
     assert_eq!(
@@ -89,26 +103,63 @@ fn tensors_and_operators_are_listed() {
 
 #[test]
 fn what_is_wrong_with_a_file_is_named() {
-    let operators = [(32, "Convolution2DTransposeBias"), (32, "FlexErf"), (200, "")];
+    let operators = [custom("Convolution2DTransposeBias"), custom("FlexErf"), builtin(STABLEHLO_ADD, 1)];
     assert_eq!(problems(&file(&[], &[], &operators)), ["custom_operator", "flex_operator", "newer_operator"]);
-    assert!(problems(&file(&[], &[], &[(32, "TFLite_Detection_PostProcess")])).is_empty());
+    assert!(problems(&file(&[], &[], &[custom("TFLite_Detection_PostProcess")])).is_empty());
     assert_eq!(problems(b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"), ["lfs_pointer"]);
     assert_eq!(problems(b""), ["empty"]);
     assert_eq!(problems(b"<!DOCTYPE html>"), ["not_a_model"]);
-    let whole = file(&[("x", FLOAT, &[4])], &[], &[(0, "")]);
+    let whole = file(&[("x", FLOAT, &[4])], &[], &[builtin(ADD, 1)]);
     for length in 8..whole.len() {
         assert_eq!(problems(&whole[..length]), ["truncated"], "{length}");
     }
 }
 
+fn lacks(registry: &Registry, operator: Listed) -> Vec<Lack> {
+    read(&file(&[], &[], &[operator])).unsupported_by(registry).into_iter().map(|found| found.lack).collect()
+}
+
+#[test]
+fn a_runtime_lacks_the_versions_outside_those_that_it_registers() {
+    let (old, current) = (&Registry::TFLITE_2_14, &Registry::CURRENT);
+    assert_eq!(lacks(old, builtin(FULLY_CONNECTED, 10)), []);
+    assert_eq!(lacks(old, builtin(FULLY_CONNECTED, 11)), [Lack::Version { oldest: 1, newest: 10 }]);
+    assert_eq!(lacks(current, builtin(FULLY_CONNECTED, 12)), []);
+    assert_eq!(lacks(old, builtin(BROADCAST_TO, 1)), [Lack::Version { oldest: 2, newest: 3 }]);
+
+    let found = read(&file(&[], &[], &[builtin(FULLY_CONNECTED, 12)])).unsupported_by(old);
+    assert_eq!(found[0].to_string(), "version 12 of FULLY_CONNECTED (it has versions 1 to 10)");
+    assert!(found[0].prevents_loading());
+}
+
+#[test]
+fn a_runtime_lacks_a_builtin_operator_that_it_does_not_register_even_if_no_graph_uses_it() {
+    let (old, current) = (&Registry::TFLITE_2_14, &Registry::CURRENT);
+    let unused = Listed { is_used: false, ..builtin(STABLEHLO_ADD, 1) };
+    assert_eq!(read(&file(&[], &[], &[unused])).unsupported_by(old)[0].to_string(), "STABLEHLO_ADD");
+    assert_eq!(lacks(current, unused), []);
+    assert_eq!(lacks(current, Listed { code: 5000, ..unused }), [Lack::Builtin]);
+}
+
+#[test]
+fn a_custom_operator_is_lacking_only_if_it_is_used_and_not_standard() {
+    let old = &Registry::TFLITE_2_14;
+    assert_eq!(lacks(old, custom("TFLite_Detection_PostProcess")), []);
+    assert_eq!(lacks(old, Listed { is_used: false, ..custom("MaxUnpooling2D") }), []);
+    let found = read(&file(&[], &[], &[custom("MaxUnpooling2D")])).unsupported_by(old);
+    assert_eq!((found[0].lack, found[0].prevents_loading()), (Lack::Custom, false));
+}
+
 #[test]
 fn a_damaged_model_gives_an_answer_and_no_panic() {
-    let (whole, mut rng) =
-        (file(&[("x", FLOAT, &[1, 4, 4, 3])], &[("y", FLOAT, &[1, 2])], &[(0, "")]), SmallRng::seed_from_u64(1));
+    let (whole, mut rng) = (
+        file(&[("x", FLOAT, &[1, 4, 4, 3])], &[("y", FLOAT, &[1, 2])], &[builtin(ADD, 1)]),
+        SmallRng::seed_from_u64(1),
+    );
     let mut broken = 0;
     for _ in 0..3000 {
         let mut bytes = whole.clone();
-        (0..3).for_each(|_| bytes[rng.random_range(0..whole.len() - 1000)] = rng.random());
+        (0..3).for_each(|_| bytes[rng.random_range(0..whole.len() - WEIGHT_BYTES)] = rng.random());
         let model = read(&bytes);
         broken += usize::from(!model.is_whole());
         triage::diagnose(&mut report(&copying(192, 48)), &[model]);

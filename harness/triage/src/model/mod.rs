@@ -1,13 +1,17 @@
-//! What a `.tflite` file holds, and what is wrong with it. Field numbers are those of TFLite's `schema.fbs`.
+//! What a `.tflite` file holds, and what is wrong with it.
 
 mod flat;
 mod names;
+mod support;
 
 use std::collections::BTreeMap;
 use std::io::{Read, Seek};
 
 use flat::{Damage, Flat, Table};
+pub use schema::Registry;
+use schema::{Buffer, BuiltinOperator, OperatorCode, QuantizationParameters, SignatureDef, SubGraph, TensorMap};
 use serde::Serialize;
+pub use support::{Lack, Unsupported};
 
 use crate::{HypothesisId, limits};
 
@@ -56,6 +60,9 @@ pub struct Operator {
     /// `builtin`, `custom`, `flex`, or `newer` for a builtin that 2.14 does not know.
     pub kind: &'static str,
     pub count: u64,
+    /// In the schema.
+    #[serde(skip)]
+    code: u64,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -109,16 +116,16 @@ impl Model {
 
     fn fill(&mut self, flat: &Flat) -> flat::Result<()> {
         let start = flat.bytes(0, flat.length.min(64))?;
-        if start.get(4..8) != Some(b"TFL3") {
+        if start.get(4..8) != Some(schema::FILE_IDENTIFIER.as_bytes()) {
             let (id, message) = impostor(&start);
             self.note(id, HypothesisId::ModelInvalid, message.into());
             return Ok(());
         }
         let root = flat.table(0)?;
-        let graphs = root.tables(2)?;
-        let main = *graphs.first().ok_or(Damage::Malformed("it has no graph"))?;
-        let tensors = main.tables(0)?.into_iter().map(tensor).collect::<flat::Result<Vec<_>>>()?;
-        let (inputs, outputs) = (main.integers(1)?, main.integers(2)?);
+        let graphs = root.tables(schema::Model::SUBGRAPHS)?;
+        let main = graphs.first().ok_or(Damage::Malformed("it has no graph"))?;
+        let tensors = main.tables(SubGraph::TENSORS)?.into_iter().map(tensor).collect::<flat::Result<Vec<_>>>()?;
+        let (inputs, outputs) = (main.integers(SubGraph::INPUTS)?, main.integers(SubGraph::OUTPUTS)?);
         let mut is_inner = vec![true; tensors.len()];
         for (indices, list) in [(inputs, &mut self.inputs), (outputs, &mut self.outputs)] {
             if indices.len() > limits::MODEL_PORTS {
@@ -130,12 +137,13 @@ impl Model {
             }
         }
         self.tensors = tensors.into_iter().zip(is_inner).filter(|(_, inner)| *inner).map(|(it, _)| it).collect();
-        self.signatures = root.tables(7)?.into_iter().map(|it| signature(it, &graphs)).collect::<flat::Result<_>>()?;
-        self.operators = operators(root, &graphs)?;
+        let signatures = root.tables(schema::Model::SIGNATURE_DEFS)?;
+        self.signatures = signatures.into_iter().map(|it| signature(it, &graphs)).collect::<flat::Result<_>>()?;
+        self.operators = operators(&root, &graphs)?;
         self.note_operators();
-        for buffer in root.tables(4)? {
-            buffer.vector(0, 1)?;
-            flat.check(buffer.number(1, 8)?, buffer.number(2, 8)?)?;
+        for buffer in root.tables(schema::Model::BUFFERS)? {
+            buffer.check(Buffer::DATA)?;
+            flat.check(buffer.number(Buffer::OFFSET)?, buffer.number(Buffer::SIZE)?)?;
         }
         Ok(())
     }
@@ -148,8 +156,7 @@ impl Model {
         ];
         for (kind, id, need) in kinds {
             let of_kind = self.operators.iter().filter(|it| it.kind == kind && it.count > 0);
-            // The standard resolver registers these.
-            let standard = ["TFLite_Detection_PostProcess", "NumericVerify", "Mfcc", "AudioSpectrogram"];
+            let standard = Registry::TFLITE_2_14.customs;
             let names: Vec<&str> = of_kind.map(|it| it.name.as_str()).filter(|it| !standard.contains(it)).collect();
             if !names.is_empty() {
                 let message = format!("{need}: {}.", names.join(", "));
@@ -178,47 +185,60 @@ fn impostor(start: &[u8]) -> (&'static str, &'static str) {
     }
 }
 
-fn tensor(table: Table) -> flat::Result<Tensor> {
-    let (shape, declared) = (table.integers(0)?, table.integers(7)?);
+fn tensor(table: Table<schema::Tensor>) -> flat::Result<Tensor> {
+    let shape = table.integers(schema::Tensor::SHAPE)?;
+    let declared = table.integers(schema::Tensor::SHAPE_SIGNATURE)?;
     if shape.len().max(declared.len()) > 32 {
         return Err(Damage::Malformed("a tensor has over 32 dimensions"));
     }
-    let (element, element_bytes) = names::element(table.number(1, 1)?);
+    let (element, element_bytes) = names::element(table.number(schema::Tensor::TYPE)?);
     let bytes =
         element_bytes.and_then(|one| shape.iter().try_fold(one, |n, &size| n.checked_mul(size.try_into().ok()?)));
-    let quantization = match table.table(4)? {
-        Some(it) => it.first(2)?.map(f32::from_le_bytes).zip(it.first(3)?.map(i64::from_le_bytes)),
+    let quantization = match table.table(schema::Tensor::QUANTIZATION)? {
+        Some(parameters) => {
+            let scale = parameters.first(QuantizationParameters::SCALE)?.map(|bits| f32::from_bits(bits as u32));
+            scale.zip(parameters.first(QuantizationParameters::ZERO_POINT)?.map(u64::cast_signed))
+        }
         None => None,
     };
     let shape_signature = if declared.is_empty() { shape.clone() } else { declared };
-    Ok(Tensor { name: table.text(3)?, element, shape, shape_signature, bytes, quantization, element_bytes })
+    let name = table.text(schema::Tensor::NAME)?;
+    Ok(Tensor { name, element, shape, shape_signature, bytes, quantization, element_bytes })
 }
 
-fn signature(table: Table, graphs: &[Table]) -> flat::Result<Signature> {
-    let graph = graphs.get(table.number(4, 4)? as usize).ok_or(Damage::Malformed("a signature names no graph"))?;
-    let names = |field| -> flat::Result<_> {
-        let name = |entry: Table| Ok((entry.text(0)?, graph.item(0, entry.number(1, 4)?)?.ok_or(NO_TENSOR)?.text(3)?));
-        table.tables(field)?.into_iter().map(name).collect()
+fn signature(table: Table<SignatureDef>, graphs: &[Table<SubGraph>]) -> flat::Result<Signature> {
+    let graph = graphs.get(table.number(SignatureDef::SUBGRAPH_INDEX)? as usize);
+    let graph = graph.ok_or(Damage::Malformed("a signature names no graph"))?;
+    let with_tensor_name = |entry: Table<TensorMap>| {
+        let name = entry.text(TensorMap::NAME)?;
+        let tensor = graph.item(SubGraph::TENSORS, entry.number(TensorMap::TENSOR_INDEX)?)?.ok_or(NO_TENSOR)?;
+        Ok((name, tensor.text(schema::Tensor::NAME)?))
     };
-    Ok(Signature { key: table.text(2)?, inputs: names(0)?, outputs: names(1)? })
+    let names = |field| -> flat::Result<_> { table.tables(field)?.into_iter().map(with_tensor_name).collect() };
+    Ok(Signature {
+        key: table.text(SignatureDef::SIGNATURE_KEY)?,
+        inputs: names(SignatureDef::INPUTS)?,
+        outputs: names(SignatureDef::OUTPUTS)?,
+    })
 }
 
-fn operators(root: Table, graphs: &[Table]) -> flat::Result<Vec<Operator>> {
+fn operators(root: &Table<schema::Model>, graphs: &[Table<SubGraph>]) -> flat::Result<Vec<Operator>> {
     let mut operators = Vec::new();
-    for table in root.tables(1)? {
+    for table in root.tables(schema::Model::OPERATOR_CODES)? {
         // The code moved to a wider field when it passed 127.
-        let code = table.number(0, 1)?.max(table.number(3, 4)?);
-        let (name, kind) = match (names::operator(code), table.text(1)?) {
-            (Some("CUSTOM"), name) if name.starts_with("Flex") => (name, "flex"),
-            (Some("CUSTOM"), name) => (name, "custom"),
-            (Some(name), _) => (name.into(), "builtin"),
+        let code = table.number(OperatorCode::DEPRECATED_BUILTIN_CODE)?.max(table.number(OperatorCode::BUILTIN_CODE)?);
+        let (name, kind) = match (names::operator_of_2_14(code), table.text(OperatorCode::CUSTOM_CODE)?) {
+            (Some(BuiltinOperator::CUSTOM), name) if name.starts_with("Flex") => (name, "flex"),
+            (Some(BuiltinOperator::CUSTOM), name) => (name, "custom"),
+            (Some(builtin), _) => (builtin.name().into(), "builtin"),
             (None, _) => (format!("builtin operator {code}"), "newer"),
         };
-        operators.push(Operator { name, version: table.number(2, 4)?.max(1), kind, count: 0 });
+        let version = table.number(OperatorCode::VERSION)?.max(1);
+        operators.push(Operator { name, version, kind, count: 0, code });
     }
     for graph in graphs {
-        for used in graph.tables(3)? {
-            let operator = operators.get_mut(used.number(0, 4)? as usize);
+        for used in graph.tables(SubGraph::OPERATORS)? {
+            let operator = operators.get_mut(used.number(schema::Operator::OPCODE_INDEX)? as usize);
             operator.ok_or(Damage::Malformed("it names an operator that it lacks"))?.count += 1;
         }
     }

@@ -1,38 +1,34 @@
-//! What the numbers in TFLite 2.14's schema stand for.
+//! The names that a report gives to operators and to the types of tensors.
 
-/// In the order of their codes.
-const OPERATORS: &str = "\
-    ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D DEPTH_TO_SPACE DEQUANTIZE EMBEDDING_LOOKUP FLOOR \
-    FULLY_CONNECTED HASHTABLE_LOOKUP L2_NORMALIZATION L2_POOL_2D LOCAL_RESPONSE_NORMALIZATION LOGISTIC \
-    LSH_PROJECTION LSTM MAX_POOL_2D MUL RELU RELU_N1_TO_1 RELU6 RESHAPE RESIZE_BILINEAR RNN SOFTMAX SPACE_TO_DEPTH \
-    SVDF TANH CONCAT_EMBEDDINGS SKIP_GRAM CALL CUSTOM EMBEDDING_LOOKUP_SPARSE PAD UNIDIRECTIONAL_SEQUENCE_RNN \
-    GATHER BATCH_TO_SPACE_ND SPACE_TO_BATCH_ND TRANSPOSE MEAN SUB DIV SQUEEZE UNIDIRECTIONAL_SEQUENCE_LSTM \
-    STRIDED_SLICE BIDIRECTIONAL_SEQUENCE_RNN EXP TOPK_V2 SPLIT LOG_SOFTMAX DELEGATE BIDIRECTIONAL_SEQUENCE_LSTM \
-    CAST PRELU MAXIMUM ARG_MAX MINIMUM LESS NEG PADV2 GREATER GREATER_EQUAL LESS_EQUAL SELECT SLICE SIN \
-    TRANSPOSE_CONV SPARSE_TO_DENSE TILE EXPAND_DIMS EQUAL NOT_EQUAL LOG SUM SQRT RSQRT SHAPE POW ARG_MIN FAKE_QUANT \
-    REDUCE_PROD REDUCE_MAX PACK LOGICAL_OR ONE_HOT LOGICAL_AND LOGICAL_NOT UNPACK REDUCE_MIN FLOOR_DIV REDUCE_ANY \
-    SQUARE ZEROS_LIKE FILL FLOOR_MOD RANGE RESIZE_NEAREST_NEIGHBOR LEAKY_RELU SQUARED_DIFFERENCE MIRROR_PAD ABS \
-    SPLIT_V UNIQUE CEIL REVERSE_V2 ADD_N GATHER_ND COS WHERE RANK ELU REVERSE_SEQUENCE MATRIX_DIAG QUANTIZE \
-    MATRIX_SET_DIAG ROUND HARD_SWISH IF WHILE NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5 SCATTER_ND SELECT_V2 \
-    DENSIFY SEGMENT_SUM BATCH_MATMUL PLACEHOLDER_FOR_GREATER_OP_CODES CUMSUM CALL_ONCE BROADCAST_TO RFFT2D CONV_3D \
-    IMAG REAL COMPLEX_ABS HASHTABLE HASHTABLE_FIND HASHTABLE_IMPORT HASHTABLE_SIZE REDUCE_ALL CONV_3D_TRANSPOSE \
-    VAR_HANDLE READ_VARIABLE ASSIGN_VARIABLE BROADCAST_ARGS RANDOM_STANDARD_NORMAL BUCKETIZE RANDOM_UNIFORM \
-    MULTINOMIAL GELU DYNAMIC_UPDATE_SLICE RELU_0_TO_1 UNSORTED_SEGMENT_PROD UNSORTED_SEGMENT_MAX \
-    UNSORTED_SEGMENT_SUM ATAN2 UNSORTED_SEGMENT_MIN SIGN BITCAST BITWISE_XOR RIGHT_SHIFT";
+use schema::{BuiltinOperator, TensorType};
 
-/// In the order of their codes, each with its size in bytes where it has a fixed one.
-#[rustfmt::skip]
-const TYPES: [(&str, Option<u64>); 19] = [
-    ("float32", Some(4)), ("float16", Some(2)), ("int32", Some(4)), ("uint8", Some(1)), ("int64", Some(8)),
-    ("string", None), ("bool", Some(1)), ("int16", Some(2)), ("complex64", Some(8)), ("int8", Some(1)),
-    ("float64", Some(8)), ("complex128", Some(16)), ("uint64", Some(8)), ("resource", None), ("variant", None),
-    ("uint32", Some(4)), ("uint16", Some(2)), ("int4", None), ("bfloat16", Some(2)),
-];
-
-pub(super) fn operator(code: u64) -> Option<&'static str> {
-    OPERATORS.split(' ').nth(code.try_into().ok()?)
+/// Absent for an operator that came after 2.14, whose last one is `RIGHT_SHIFT`.
+pub(super) fn operator_of_2_14(code: u64) -> Option<BuiltinOperator> {
+    BuiltinOperator::from_code(code).filter(|_| code <= BuiltinOperator::RIGHT_SHIFT as u64)
 }
 
+/// With the size of an element in bytes, where that is a fixed and whole number.
 pub(super) fn element(code: u64) -> (&'static str, Option<u64>) {
-    TYPES.get(code as usize).copied().unwrap_or(("unknown", None))
+    match TensorType::from_code(code) {
+        Some(TensorType::FLOAT32) => ("float32", Some(4)),
+        Some(TensorType::FLOAT16) => ("float16", Some(2)),
+        Some(TensorType::INT32) => ("int32", Some(4)),
+        Some(TensorType::UINT8) => ("uint8", Some(1)),
+        Some(TensorType::INT64) => ("int64", Some(8)),
+        Some(TensorType::STRING) => ("string", None),
+        Some(TensorType::BOOL) => ("bool", Some(1)),
+        Some(TensorType::INT16) => ("int16", Some(2)),
+        Some(TensorType::COMPLEX64) => ("complex64", Some(8)),
+        Some(TensorType::INT8) => ("int8", Some(1)),
+        Some(TensorType::FLOAT64) => ("float64", Some(8)),
+        Some(TensorType::COMPLEX128) => ("complex128", Some(16)),
+        Some(TensorType::UINT64) => ("uint64", Some(8)),
+        Some(TensorType::RESOURCE) => ("resource", None),
+        Some(TensorType::VARIANT) => ("variant", None),
+        Some(TensorType::UINT32) => ("uint32", Some(4)),
+        Some(TensorType::UINT16) => ("uint16", Some(2)),
+        Some(TensorType::INT4) => ("int4", None),
+        Some(TensorType::BFLOAT16) => ("bfloat16", Some(2)),
+        _ => ("unknown", None),
+    }
 }
