@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Measures the rows of docs/figures.md. Each runs on its own.
 #   scripts/bench.sh criterion [NAME]    reading, mutating, running and minimising cases, and triage
-#   scripts/bench.sh speed               interp_copy against plain C that makes the same calls
+#   scripts/bench.sh speed [INPUTS]      interp_copy against plain C that makes the same calls
 #   scripts/bench.sh edges [SECONDS]     edges against a fixed-order harness
 #   scripts/bench.sh compare [SECONDS]   faults against the same
 #   scripts/bench.sh planted [NAME...]   the time to find each planted fault
-#   scripts/bench.sh minimise            minimize against cargo fuzz tmin
+#   scripts/bench.sh minimise [FAULTS]   minimize against cargo fuzz tmin
 #   scripts/bench.sh memory [SECONDS]    the workers' memory over a campaign
 set -euo pipefail
 shopt -s inherit_errexit
@@ -25,7 +25,7 @@ if [ "$1" = criterion ]; then
   LD_LIBRARY_PATH=$kit/runtimes/$host-plain \
     exec cargo bench --locked -p tflite-repro-exec -p tflite-repro --bench cases --bench minimize --bench triage -- "${@:2}"
 fi
-packages jq
+cargo build -q --release --locked --example bench
 mkdir -p out
 work=$(mktemp -d "$root/out/$1-XXXX")
 "row_$1" "${@:2}"

@@ -33,7 +33,6 @@ restore() {
   local fuzzer=fuzz
   [[ $profile != arm64-* ]] || fuzzer=fuzz-arm64
   [ -n "${NIGHTLY_IS_SET_UP:-}" ] || "$here/setup.sh" "$fuzzer" "$profile"
-  packages jq
   mkdir -p "$results"
 }
 
@@ -57,14 +56,11 @@ shard() {
       mv "$out/bundle/ISSUE.md" "$out/bundles/$id.md"
     fi
     rm -rf "$out/bundle"
-  done < <(jq -r '.findings[]? | select(.known | not) | .id' "$out/fuzz.json")
+  done < <("$repro" night new-findings "$results" --shard "$1")
 }
 
-# answer FILE: its JSON, or an error in its place.
-answer() { jq -e . "$1" 2>/dev/null || echo '{ "error": "it left no result" }'; }
-
 report() {
-  local number inputs=(${kept[0]:+"$corpus"}) found verified
+  local number inputs=(${kept[0]:+"$corpus"}) found status=0
   for ((number = 1; number <= shards; number++)); do
     found=("$results/shard-$number"/campaign/corpus/*)
     inputs+=(${found[0]:+"$results/shard-$number/campaign/corpus"})
@@ -73,15 +69,10 @@ report() {
   [ ${#inputs[@]} = 0 ] || record "$results/prune.json" prune "${inputs[@]}" "${common[@]}" --out "$corpus.new"
   [ ! -d "$corpus.new" ] || { rm -rf "$corpus" && mv "$corpus.new" "$corpus"; }
 
-  verified=("$results"/shard-*/bundles/*.zip)
-  {
-    for name in doctor regressions prune; do answer "$results/$name.json"; done
-    for ((number = 1; number <= shards; number++)); do answer "$results/shard-$number/fuzz.json"; done
-  } | jq -s -f "$here/nightly/checks.jq" --args "${verified[@]#"$results/"}" >"$results/checks.json"
-  jq -r -f "$here/nightly/junit.jq" "$results/checks.json" >"$results/junit.xml"
-  jq -r -f "$here/nightly/summary.jq" "$results/checks.json" | tee "$results/summary.md"
-  [ -z "${GITHUB_STEP_SUMMARY:-}" ] || cat "$results/summary.md" >>"$GITHUB_STEP_SUMMARY"
-  exit "$(jq 'map({ failure: 1, error: 3 }[.verdict] | values) | min // 0' "$results/checks.json")"
+  rm -f "$results/summary.md"
+  "$repro" night verdict "$results" --shards "$shards" || status=$?
+  [ -z "${GITHUB_STEP_SUMMARY:-}" ] || cat "$results/summary.md" >>"$GITHUB_STEP_SUMMARY" || true
+  exit $status
 }
 
 kept=("$corpus"/*)

@@ -1,7 +1,9 @@
 # shellcheck shell=bash disable=SC2154 # variables come from bench.sh and the set-up scripts
-# The rows of scripts/bench.sh that compare the fuzzer with something else. Each works in $work, and prints its figures.
+# The rows of scripts/bench.sh that compare the fuzzer with something else. Each builds and starts its programs,
+# and leaves their logs in $work. harness/campaign/examples/bench then counts the figures.
 
 repro=${CARGO_TARGET_DIR:-$root/target}/release/tflite-repro
+count=${CARGO_TARGET_DIR:-$root/target}/release/examples/bench
 fuzzer=$kit/fuzzers/$host-interp_copy
 library=$kit/runtimes/$host-asan
 symbolizer=/usr/bin/llvm-symbolizer-19
@@ -12,56 +14,43 @@ harness() {
     -Wl,--no-as-needed "$library/libtensorflowlite_c.so" -Wl,-rpath,"$library"
 }
 
-# seconds COMMAND...: runs it with its output in $work/log, whatever its status, and prints how long it took.
-seconds() {
-  local start=$EPOCHREALTIME
-  "$@" >"$work/log" 2>&1 || true
-  awk "BEGIN { printf \"%.2f\", $EPOCHREALTIME - $start }"
+# timed NAME COMMAND...: runs it, whatever its status, with its output in NAME.log and its time in NAME.seconds.
+timed() {
+  local TIMEFORMAT=%R LC_NUMERIC=C
+  { time "${@:2}" >"$1.log" 2>&1 || true; } 2>"$1.seconds"
 }
 
+# answer FILE ARGUMENT...: keeps the command's JSON. Status 1 is a finding or a fault, which is what a row is after.
+answer() { "$repro" "${@:2}" --json >"$1" 2>>"$work/repro.log" || [ $? = 1 ] || die "$2 failed; see $1"; }
+
 row_speed() {
-  local inputs=10000 ours theirs
+  local inputs=${1:-10000}
   harness trace
   mkdir "$work/recorder"
   clang-19 -O1 -DRECORD -shared -fPIC "$root/scripts/bench/trace.c" -o "$work/recorder/$runtime_name" \
     -Wl,--no-as-needed "$library/libtensorflowlite_c.so" -Wl,-rpath,"$library"
   export TRACE=$work/calls
-  LD_LIBRARY_PATH=$work/recorder "$fuzzer" -seed=1 -runs=$inputs -artifact_prefix="$work/" 2>"$work/log" ||
+  LD_LIBRARY_PATH=$work/recorder "$fuzzer" -seed=1 -runs="$inputs" -artifact_prefix="$work/" 2>"$work/log" ||
     die "the recording stopped early; see $work/log"
-  ours=$(seconds "$fuzzer" -print_funcs=0 -seed=1 -runs=$inputs -artifact_prefix="$work/")
-  grep -q "^Done $inputs runs" "$work/log" || die "interp_copy stopped early; see $work/log"
-  theirs=$(seconds "$work/trace" -print_funcs=0 -detect_leaks=0 -close_fd_mask=2 -artifact_prefix="$work/")
-  grep -q 'fuzz target exited' "$work/log" || die "the C harness stopped early; see $work/log"
-  awk "BEGIN { printf \"cases a second: interp_copy %d, plain C %d, ratio %.2f\n\", $inputs / $ours, $inputs / $theirs, $theirs / $ours }"
+  timed "$work/ours" "$fuzzer" -print_funcs=0 -seed=1 -runs="$inputs" -artifact_prefix="$work/"
+  timed "$work/theirs" "$work/trace" -print_funcs=0 -detect_leaks=0 -close_fd_mask=2 -artifact_prefix="$work/"
+  "$count" speed "$work" "$inputs"
 }
-
-# The edges of the library that the campaign's corpus covers. libFuzzer's own count includes tflitec and the fuzz target.
-campaign_edges() {
-  TFLITE_REPRO_KNOWN_FAULTS=$work/campaign/learnt.ron ASAN_SYMBOLIZER_PATH=$symbolizer "$fuzzer" "$work/campaign/corpus" \
-    -runs=0 -print_coverage=1 -artifact_prefix="$work/" 2>&1 |
-    awk '/^COVERED_FUNC/ && !/\.rs:/ { split($5, edges, "/"); sum += edges[1] } END { print sum }'
-}
-
-# fixed_edges SECONDS: libFuzzer's count at that time, which its last job overruns. The harness has few edges of its own.
-fixed_edges() { awk -v most="$1" '/^#[0-9]+: cov:/ && $13 + 0 <= most { edges = $3 } END { print edges }' "$work/fixed.log"; }
-
-# The first line of the library in each report on standard input.
-faulty_line() { grep -m 1 -oP ' #\d+ .* \K\S*tensorflow/\S+?:\d+' | sed 's,.*tensorflow/,,' || true; }
 
 # side_by_side SECONDS FLAG...: a campaign with these flags and the fixed-order harness, on a core each.
 side_by_side() {
   local time=$1 file
   harness fixed_order
-  cargo run -q --release --locked -p tflite-repro-scenario --example write_models -- "$work/seeds"
+  cargo run -q --release --locked --example write_models -- "$work/seeds"
   for file in "$work"/seeds/*; do printf '\1\0\0\0%.0s' {1..16} >>"$file"; done
   mkdir "$work/crashes"
   ASAN_OPTIONS=symbolize=0 "$work/fixed_order" "$work/seeds" -fork=1 -ignore_crashes=1 -max_total_time="$time" -timeout=10 -detect_leaks=0 \
     -close_fd_mask=2 -artifact_prefix="$work/crashes/" 2>"$work/fixed.log" &
-  "$repro" fuzz --jobs 1 "${@:2}" --time "$time" --out "$work/campaign" --json >"$work/campaign.json" 2>"$work/campaign.log" ||
-    [ $? = 1 ]
+  answer "$work/campaign.json" fuzz --jobs 1 "${@:2}" --profile host-asan --time "$time" --out "$work/campaign"
   wait $! || true
-  grep -q "^INFO: fuzzed for" "$work/fixed.log" || die "the fixed-order harness stopped early; see $work/fixed.log"
-  echo "edges: campaign $(campaign_edges), fixed order $(fixed_edges "$time")"
+  TFLITE_REPRO_KNOWN_FAULTS=$work/campaign/learnt.ron ASAN_SYMBOLIZER_PATH=$symbolizer "$fuzzer" "$work/campaign/corpus" \
+    -runs=0 -print_coverage=1 -artifact_prefix="$work/" >"$work/coverage.log" 2>&1
+  "$count" edges "$work" "$time"
 }
 
 row_edges() { side_by_side "${1:-600}" --variants; }
@@ -69,14 +58,16 @@ row_edges() { side_by_side "${1:-600}" --variants; }
 row_compare() {
   local file status
   side_by_side "${1:-600}" --allow-known all
+  mkdir "$work/reports"
   for file in "$work"/crashes/crash-*; do
+    # With USUAL set, the harness exits 42 if the model is valid.
     status=0
     USUAL=1 ASAN_OPTIONS=symbolize=0 "$work/fixed_order" "$file" -timeout=5 >/dev/null 2>&1 || status=$?
-    [ $status != 42 ] || ASAN_SYMBOLIZER_PATH=$symbolizer "$work/fixed_order" "$file" 2>&1 | faulty_line || true
-  done | sort -u >"$work/fixed-faults.txt"
-  echo "distinct faults on a valid model: campaign" \
-    "$(jq '[.findings[] | select(.blame == "runtime") | .place | values] | unique | length' "$work/campaign.json")," \
-    "fixed order $(wc -l <"$work/fixed-faults.txt"), among its $(find "$work/crashes" -name 'crash-*' | wc -l) crashing inputs"
+    if [ $status = 42 ]; then
+      ASAN_SYMBOLIZER_PATH=$symbolizer "$work/fixed_order" "$file" >"$work/reports/${file##*/}" 2>&1 || true
+    fi
+  done
+  "$count" faults "$work"
 }
 
 # plant DIR BUILD SOURCE CHANGED SCRIPT: a library that differs from the build in one object.
@@ -94,50 +85,55 @@ plant() {
 }
 
 row_planted() {
-  local name build source changed script folder found spent case
+  local name build source changed script folder found spent
   while read -r name build source changed script; do
+    [[ $name != \#* ]] || continue
     [ $# = 0 ] || [[ " $* " == *" $name "* ]] || continue
     folder=$work/$name found='' spent=0
     plant "$folder" "$build" "$source" "$changed" "$script"
     # A real fault stops the campaign too. The planted one is that whose case passes on the library as it is.
     while [ -z "$found" ] && ((spent < 120)); do
-      "$repro" fuzz --profile "host-$build" --runtime "$folder/libtensorflowlite_c.so" --jobs 1 --stop-at-first \
-        --time $((120 - spent)) --out "$folder/campaign" --json >"$folder/result.json" 2>>"$folder/log" || [ $? = 1 ]
-      spent=$(jq '.seconds + 1' "$folder/result.json")
-      while read -r case; do
-        "$repro" run "$case" --profile "host-$build" --json >"$folder/run.json" || [ $? = 1 ]
-        ! jq -e '.results[0].outcome | IN("clean", "refused")' "$folder/run.json" >/dev/null || found=${case##*/}
-      done < <(jq -r '.findings[].case' "$folder/result.json")
+      answer "$folder/campaign.json" fuzz --profile "host-$build" --runtime "$folder/libtensorflowlite_c.so" --jobs 1 \
+        --stop-at-first --time $((120 - spent)) --out "$folder/campaign"
+      spent=$("$count" seconds-spent "$folder")
+      compgen -G "$folder/campaign/findings/*.ron" >/dev/null || continue
+      answer "$folder/unchanged.json" run "$folder/campaign/findings" --profile "host-$build"
+      found=$("$count" planted-finding "$folder")
     done
-    echo "planted $name: ${found:+found in $spent s, as }${found:-NOT found in 120 s}"
-  done < <(grep -v '^#' "$root/scripts/bench/planted.txt")
+    if [ -n "$found" ]; then
+      echo "planted $name: found in $spent s, as $found"
+    else
+      echo "planted $name: NOT found in 120 s"
+    fi
+  done <"$root/scripts/bench/planted.txt"
 }
 
-# fault_of CASE: its signature.
-fault_of() { { "$repro" run "$1" --json || true; } | jq -r '.results[0].signature'; }
+# examine NAME CASE: keeps what `run` says of a case, and how many steps `minimize` sees it take.
+examine() {
+  answer "$1.run.json" run "$2" --profile host-asan
+  answer "$1.steps.json" minimize "$2" --profile host-asan --budget 0 --out "$1.unused.ron"
+}
 
 row_minimise() {
-  local id artifact ours theirs smallest made=0
-  while read -r id && ((made < 10)); do
-    artifact=$work/$id
-    TFLITE_REPRO_ALLOW_KNOWN=$id "$fuzzer" -seed=1 -max_total_time=10 -exact_artifact_path="$artifact" 2>"$work/log" || true
-    [ -e "$artifact" ] || continue
-    made=$((made + 1))
-    ours=$(seconds "$repro" minimize "$artifact" --out "$artifact.ron")
-    theirs=$(TFLITE_REPRO_ALLOW_KNOWN=$id seconds cargo fuzz tmin interp_copy "$artifact" -- -exact_artifact_path="$artifact.tmin")
-    smallest=$artifact.tmin
-    [ -e "$smallest" ] || smallest=$artifact
-    echo "$id: $(steps "$artifact") steps;" \
-      "minimize $(steps "$artifact.ron") in $ours s, $(same "$artifact" "$artifact.ron");" \
-      "tmin $(steps "$smallest") in $theirs s, $(same "$artifact" "$smallest")"
-  done < <(grep -oP '^ +id: "\K[^"]+' "$root/fuzz/known-faults.ron")
+  local id folder left=${1:-10}
+  for id in $("$count" known-faults "$root/fuzz"); do
+    folder=$work/$id
+    mkdir "$folder"
+    TFLITE_REPRO_ALLOW_KNOWN=$id timed "$folder/search" "$fuzzer" -seed=1 -max_total_time=10 -exact_artifact_path="$folder/artifact"
+    [ -e "$folder/artifact" ] || continue
+    timed "$folder/minimize" "$repro" minimize "$folder/artifact" --profile host-asan --out "$folder/minimize.ron"
+    # tmin writes nothing when it finds no smaller input.
+    cp "$folder/artifact" "$folder/tmin"
+    TFLITE_REPRO_ALLOW_KNOWN=$id timed "$folder/tmin" cargo fuzz tmin interp_copy "$folder/artifact" -- -exact_artifact_path="$folder/tmin"
+    examine "$folder/artifact" "$folder/artifact"
+    examine "$folder/minimize" "$folder/minimize.ron"
+    examine "$folder/tmin" "$folder/tmin"
+    "$count" minimised "$folder"
+    ((--left > 0)) || break
+  done
 }
 
-steps() { rm -f "$work/unused.ron" && { "$repro" minimize "$1" --budget 0 --out "$work/unused.ron" --json 2>/dev/null || true; } | jq .steps_before; }
-same() { if [ "$(fault_of "$1")" = "$(fault_of "$2")" ]; then echo "same bug"; else echo "ANOTHER bug"; fi; }
-
 row_memory() {
-  "$repro" fuzz --allow-known all --time "${1:-1800}" --out "$work/campaign" --json >"$work/campaign.json" || [ $? = 1 ]
-  jq -r '.timeline | group_by(.seconds / 300 | floor)[] |
-    "up to \(.[-1].seconds) s: largest worker \(map(.worker_mib) | max) MiB, corpus \(.[-1].corpus)"' "$work/campaign.json"
+  answer "$work/campaign.json" fuzz --profile host-asan --allow-known all --time "${1:-1800}" --out "$work/campaign"
+  "$count" memory "$work"
 }

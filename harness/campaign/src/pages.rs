@@ -1,58 +1,67 @@
-//! A campaign's results as one HTML page, and as JUnit. The templates escape every value.
+//! A campaign's results as one HTML page, and as JUnit.
 
-use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::Result;
 use runner::files;
 use runner::text::printable;
-use scenario::{Case, Model, forms};
 use serde_json::json;
 
-use crate::state::{Folder, State};
+use crate::junit::{self, Suite, Test, Verdict};
+use crate::reached::{Counts, Reached};
+use crate::state::{Finding, Folder, State};
 
-type Counts<Name> = BTreeMap<Name, u64>;
+/// A finding, and the text of its case.
+type Described<'a> = (&'a Finding, String);
 
-/// For each operator of the table, the inputs of the corpus that run it; and the same for each of the user's models.
-/// An input that is not on a variant joins the corpus only when it reaches a successful invoke.
-fn reached(folder: &Folder) -> Result<(Counts<&'static str>, Counts<String>)> {
-    let mut operators: BTreeMap<_, _> =
-        forms().iter().flat_map(|form| &form.operators).map(|&name| (name, 0)).collect();
-    let mut models = BTreeMap::new();
-    for entry in folder.join("corpus").read_dir()? {
-        match std::fs::read(entry?.path()).ok().and_then(|bytes| Case::from_bytes(&bytes).ok()).map(|case| case.model) {
-            Some(Model::Operator(model)) if model.edits.is_empty() => {
-                model.form().operators.iter().for_each(|name| *operators.entry(name).or_default() += 1)
-            }
-            Some(Model::File(file)) => {
-                *models.entry(file.path.file_name().unwrap_or_default().display().to_string()).or_default() += 1
-            }
-            _ => {}
-        }
-    }
-    Ok((operators, models))
-}
-
-/// `error` is why the campaign failed, if it did. Gives the inputs that run each operator.
-pub(crate) fn write(folder: &Folder, state: &State, error: Option<String>) -> Result<Counts<&'static str>> {
-    let (operators, models) = reached(folder)?;
-    let mut findings: Vec<_> = state.findings.iter().collect();
-    findings.sort_by_key(|it| it.known);
-    let described = findings.into_iter().map(|finding| {
+/// The template escapes every value.
+fn page(state: &State, findings: &[Described], reached: &Reached, error: Option<&str>) -> Result<String> {
+    let findings = findings.iter().map(|(finding, text)| {
         let mut value = json!(finding);
-        value["text"] = std::fs::read_to_string(folder.join(&finding.case)).unwrap_or_default().into();
+        value["text"] = text.as_str().into();
         value
     });
     let context = json!({
         "state": state,
-        "findings": described.collect::<Vec<_>>(),
-        "operators": operators,
-        "reached": operators.values().filter(|&&count| count > 0).count(),
-        "models": models,
+        "findings": findings.collect::<Vec<_>>(),
+        "operators": reached.operators,
+        "reached": reached.operators.values().filter(|&&count| count > 0).count(),
+        "models": reached.models,
         "error": error,
     });
-    let engine = minijinja::Environment::new();
-    for (name, template) in [("report.html", include_str!("report.html")), ("junit.xml", include_str!("junit.xml"))] {
-        files::replace(&folder.join(name), &printable(&engine.render_named_str(name, template, &context)?))?;
+    Ok(minijinja::Environment::new().render_named_str("report.html", include_str!("report.html"), &context)?)
+}
+
+/// One test for the campaign itself, and one for each finding.
+fn junit(state: &State, findings: &[Described], error: Option<&str>) -> Result<String> {
+    let mut tests = vec![Test {
+        class: "campaign".into(),
+        name: "runs".into(),
+        verdict: if error.is_some() { Verdict::Error } else { Verdict::Passed },
+        message: "the campaign failed".into(),
+        description: error.map(Into::into),
+        output: Some(format!("{} inputs, {} edges", state.total.executions, state.total.edges)),
+        time: Some(Duration::from_secs(state.total.seconds)),
+    }];
+    for (finding, text) in findings {
+        let (verdict, message, description) = match &finding.known_as {
+            Some(fault) => (Verdict::Skipped, format!("known as {fault}"), None),
+            None => (Verdict::Failure, finding.signature.clone(), Some(format!("{}{text}", finding.details))),
+        };
+        let name = finding.id.clone();
+        tests.push(Test { class: "findings".into(), name, verdict, message, description, ..Test::default() });
     }
-    Ok(operators)
+    junit::to_xml(&[Suite { name: format!("tflite-repro fuzz on {}", state.profile), tests }])
+}
+
+/// `error` is why the campaign failed, if it did. Gives the mutated inputs that invoked each operator.
+pub(crate) fn write(folder: &Folder, state: &State, error: Option<String>) -> Result<Counts<&'static str>> {
+    let reached = Reached::in_corpus(&folder.join("corpus"))?;
+    let text_of = |finding: &Finding| std::fs::read_to_string(folder.join(&finding.case)).unwrap_or_default();
+    let mut findings: Vec<Described> = state.findings.iter().map(|finding| (finding, text_of(finding))).collect();
+    findings.sort_by_key(|(finding, _)| finding.known);
+    let error = error.as_deref();
+    files::replace(&folder.join("report.html"), &printable(&page(state, &findings, &reached, error)?))?;
+    files::replace(&folder.join("junit.xml"), &junit(state, &findings, error)?)?;
+    Ok(reached.operators)
 }

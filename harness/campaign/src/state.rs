@@ -145,9 +145,8 @@ impl Folder {
     }
 
     /// Under the name that libFuzzer would give it, by which an input that fails is found again.
-    pub(crate) fn add_input(&self, mut case: Case) -> Result<()> {
-        case.explore.get_or_insert_default();
-        let bytes = case.to_artifact()?;
+    pub(crate) fn add_input(&self, case: Case) -> Result<()> {
+        let bytes = crate::reached::as_input(case).to_artifact()?;
         Ok(std::fs::write(self.join("corpus").join(hex::encode(sha1::Sha1::digest(&bytes))), bytes)?)
     }
 

@@ -40,6 +40,7 @@ enum Command {
     Fuzz(commands::fuzz::Args),
     Promote(commands::promote::Args),
     Prune(commands::prune::Args),
+    Night(commands::night::Args),
     Doctor(commands::doctor::Args),
     Setup(commands::setup::Args),
     Completions(commands::completions::Args),
@@ -69,6 +70,7 @@ fn main() -> ExitCode {
         Command::Minimize(args) => commands::minimize::run(args),
         Command::Doctor(args) => commands::doctor::run(args),
         Command::Prune(args) => commands::prune::run(args),
+        Command::Night(args) => commands::night::run(args),
         Command::Setup(args) => commands::setup::run(args),
         Command::Completions(args) => Ok(commands::completions::run(args, Cli::command())),
     });

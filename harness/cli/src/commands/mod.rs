@@ -4,6 +4,7 @@ pub(crate) mod export;
 pub(crate) mod fuzz;
 pub(crate) mod inspect;
 pub(crate) mod minimize;
+pub(crate) mod night;
 pub(crate) mod promote;
 pub(crate) mod prune;
 pub(crate) mod reproduce;

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use crate::support::campaign::{check_known_finding, fuzz};
-use crate::support::{KNOWN, Scratch, checkout, json, model_bytes, program, run, wait_until};
+use crate::support::{KNOWN, START, Scratch, checkout, count, json, model_bytes, program, run, wait_until};
 
 /// The instrumented library, with a fault of `planted.c` around it.
 fn planted(scratch: &Scratch, fault: &str) -> std::path::PathBuf {
@@ -34,7 +34,8 @@ fn a_planted_fault_is_new_and_can_be_promoted_and_the_campaign_goes_on() {
     let found = &first["findings"][0];
     assert_eq!(json!([found["known"], found["blame"]]), json!([false, "runtime"]));
     let second = fuzz(1, &out, &[more, &[&"--time=3"]].concat());
-    assert!(second["executions"].as_u64() > first["executions"].as_u64() && second["findings"][0]["id"] == found["id"]);
+    assert!(count(&second["executions"]) > count(&first["executions"]) && second["findings"][0]["id"] == found["id"]);
+    assert_eq!(second["timeline"][0], first["timeline"][0], "it began again");
     let page = std::fs::read_to_string(out.join("report.html")).unwrap();
     assert!(page.contains("&lt;b&gt;&amp;.tflite") && !page.contains("<b>&") && !page.contains("http"), "{page}");
 
@@ -69,8 +70,11 @@ fn a_killed_campaign_leaves_no_worker_and_resumes_with_all_that_it_had() {
     assert!(json(2, &[&"fuzz", &"--time=1", &"--out", &out])["error"].as_str().unwrap().contains("another campaign"));
     child.kill().and_then(|()| child.wait()).unwrap();
     wait_until(|| processes_in(&out).is_empty());
+    let inputs: Vec<_> = out.join("corpus").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     let answer = fuzz(0, &out, &[&"--time=2"]);
-    assert!(answer["corpus"].as_u64() > Some(30) && answer["findings"][0]["known_as"] == KNOWN);
+    assert_eq!(answer["findings"][0]["known_as"], KNOWN);
+    // An input that crashes leaves the corpus, but none of these does: the one fault that they can meet is skipped.
+    assert_eq!(inputs.iter().find(|input| !input.exists()), None);
 }
 
 #[test]
@@ -133,7 +137,30 @@ fn operator_models_give_a_real_fault_of_the_runtime() {
     ]);
     let answer: Value = serde_json::from_slice(&command.arg("--out").arg(out).output().unwrap().stdout).unwrap();
     assert_eq!(answer["findings"][0]["blame"], "runtime", "{answer}");
-    assert!(answer["operators"].as_object().unwrap().values().any(|count| count.as_u64() > Some(0)));
+}
+
+#[test]
+fn an_operator_is_reached_by_a_mutant_and_not_by_its_seed() {
+    let (scratch, model) = (Scratch::new(), "Operator(form: \"SIN\", element: float32)");
+    let given = scratch.case(model, &format!("{START}, Invoke(on: 0), Invoke(on: 0)"));
+    // Without the operator models, no mutant is on one.
+    let operators = fuzz(0, &scratch.path("none"), &[&"--time=1", &"--corpus", &given])["operators"].take();
+    assert_eq!(operators["SIN"], 0);
+    let page = std::fs::read_to_string(scratch.path("none/report.html")).unwrap();
+    assert!(page.contains("<h2>0 of "), "{page}");
+
+    // A new finding may come at any time, so the exit status is left open.
+    let reached = || {
+        let mut command = program();
+        command.args(["fuzz", "--json", "--profile=host-asan", "--time=5", "--jobs=1", "--seed=1", "--out"]);
+        let answer: Value =
+            serde_json::from_slice(&command.arg(scratch.path("some")).output().unwrap().stdout).unwrap();
+        let counts: Vec<u64> = answer["operators"].as_object().unwrap().values().map(count).collect();
+        assert!(counts.contains(&0), "seconds of fuzzing reached every operator: {answer}");
+        counts.iter().any(|&inputs| inputs > 0)
+    };
+    // A slow machine spends its first seconds on the seeds.
+    assert!((0..12).any(|_| reached()));
 }
 
 #[test]
@@ -147,7 +174,12 @@ fn pruning_drops_what_adds_no_edge_and_outlasts_an_input_that_crashes() {
     let answer = json(0, &[&"prune", &crash, &seeds, &copies, &"--out", &out.path("corpus")]);
     assert_eq!(answer["inputs_before"], 25);
     assert!((4..10).contains(&answer["inputs_after"].as_u64().unwrap()), "{answer}");
-    let kept = json(0, &[&"fuzz", &"--time=1", &"--no-operators", &"--corpus", &seeds, &"--out", &out.path("next")]);
-    assert!(kept["corpus"].as_u64() >= Some(4));
+    fuzz(0, &out.path("next"), &[&"--time=1", &"--corpus", &seeds]);
+    let steps_in = |folder: &Path| -> Vec<_> {
+        let files = folder.read_dir().unwrap().map(|entry| std::fs::read(entry.unwrap().path()).unwrap());
+        files.filter_map(|bytes| scenario::Case::from_bytes(&bytes).ok()).map(|case| case.steps).collect()
+    };
+    let (given, kept) = (steps_in(&seeds), steps_in(&out.path("next/corpus")));
+    assert!(!given.is_empty() && given.iter().all(|steps| kept.contains(steps)));
     assert!(json(2, &[&"prune", &seeds, &"--out", &out.path("corpus")])["error"].to_string().contains("empty"));
 }

@@ -10,7 +10,7 @@ fn a_known_fault_that_has_changed_is_red() {
     mended.expect = crate::support::read(&regression("buffer-released")).expect;
     said(1, night(&scratch, "host-asan").env("NIGHTLY_CASES", scratch.file("<a>&.ron", mended.to_text().unwrap())));
     holds(&scratch, "summary", &["## Red", "it has changed, and is now: clean"]);
-    holds(&scratch, "night/results/junit.xml", &["name=\"&lt;a&gt;&amp;.ron\"><failure"]);
+    holds(&scratch, "night/results/junit.xml", &["name=\"&lt;a&gt;&amp;.ron\"", "<failure message=\"it has changed"]);
 }
 
 #[test]
