@@ -42,8 +42,9 @@ fn profile_of(case: &Case) -> &'static str {
 }
 
 fn replays(path: &Path, profile: &str) {
-    // A race has to show once, and one run at a time is soonest done.
-    let tries = if read(path).has_race() { 20 } else { 0 };
+    // The fault of a race has to show once, and one run at a time is soonest done. A clean race must hold every time.
+    let case = read(path);
+    let tries = if case.has_race() && case.expect.is_fault() { 20 } else { 0 };
     let once = || support::program().args(["run", "--runs=1", "--profile", profile]).arg(path).output().unwrap();
     if !(0..tries).any(|_| once().status.success()) {
         assert_ne!(run(0, path, profile, &[])["outcome"], "not_applicable");

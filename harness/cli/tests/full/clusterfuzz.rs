@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{KNOWN, Scratch, builder, checkout, json, said};
+use crate::support::{KNOWN, Scratch, builder, checkout, count, json, said};
 
 #[test]
 fn from_a_moved_copy_it_fuzzes_reproduces_and_parses_and_minimize_takes_its_case() {
@@ -22,12 +22,12 @@ fn from_a_moved_copy_it_fuzzes_reproduces_and_parses_and_minimize_takes_its_case
     python.env("PYTHONPATH", checkout(".kit/clusterfuzz")).env("TFLITE_REPRO_ALLOW_KNOWN", KNOWN);
     let seen: Value = serde_json::from_str(said(0, &mut python).0.lines().last().unwrap()).unwrap();
     assert_eq!(json!([seen["targets"], seen["seeds"]]), json!([["interp_copy", "interp_operators", "model_load"], 4]));
-    assert!(seen["executions"].as_u64() > Some(4) && seen["status"] != 0, "{seen}");
+    assert!(seen["executions"].as_u64() > Some(4) && seen["status"].as_i64().unwrap() != 0, "{seen}");
     assert!(
         seen["type"].as_str().unwrap().ends_with("WRITE") && seen["state"].to_string().contains("tflitec"),
         "{seen}"
     );
 
     let answer = json(0, &[&"minimize", &seen["testcase"].as_str().unwrap(), &"--out", &scratch.path("case.ron")]);
-    assert!(answer["blame"] == "binding" && answer["steps_after"].as_u64() <= Some(8), "{answer}");
+    assert!(answer["blame"] == "binding" && count(&answer["steps_after"]) <= 8, "{answer}");
 }

@@ -116,6 +116,7 @@ fn a_hang_is_a_timeout_and_nothing_outlives_a_killed_command() {
         assert!(!guest.runs_our_program());
         let mut child = run("--timeout=3600").stderr(Stdio::null()).spawn().unwrap();
         wait_until(|| guest.shell("cat /proc/*/maps; true").contains("model.tflite"));
+        assert!(guest.runs_our_program());
         child.kill().and_then(|()| child.wait()).unwrap();
         wait_until(|| !guest.runs_our_program());
     }

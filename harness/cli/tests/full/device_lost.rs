@@ -8,7 +8,7 @@ use nix::unistd::Pid;
 use serde_json::{Value, json};
 
 use crate::support::guest::Guest;
-use crate::support::{Args, Scratch, checkout, json, wait_until};
+use crate::support::{Args, Scratch, checkout, count, json, wait_until};
 
 struct Started(Child, Scratch);
 
@@ -63,12 +63,14 @@ fn the_guest_is_pulled_away() {
     kill(Pid::from_raw(guest.variable("GUEST_PID").parse().unwrap()), Signal::SIGKILL).unwrap();
 
     kept_its_results(replay);
-    assert!(minimize.lost()["steps_after"].as_u64() < Some(60));
+    assert!(count(&minimize.lost()["steps_after"]) < 60);
     assert_eq!(crate::support::run(0, &smaller, "arm64-guard", &[])["outcome"], "crash");
     let answer = campaign.lost();
     assert_eq!(json!([answer["findings"], answer["device"]["page_size"]]), json!([[], 4096]));
+    let kept: Vec<_> = out.join("corpus").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     let resumed = json(0, &[&"fuzz", &"--time=15", &"--no-operators", &"--profile=arm64-asan", &"--out", &out]);
-    assert!(resumed["corpus"].as_u64() >= Some(10) && resumed["executions"].as_u64() > answer["executions"].as_u64());
+    assert!(count(&resumed["executions"]) > count(&answer["executions"]));
+    assert!(kept.iter().all(|input| input.exists()) && resumed["timeline"][0] == answer["timeline"][0], "{resumed}");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Args, KNOWN, Scratch, json, run};
+use super::{Args, KNOWN, Scratch, count, json, run};
 
 pub(crate) fn fuzz(status: i32, out: &Path, more: Args) -> Value {
     let args: Args = &[&"fuzz", &"--out", &out, &"--seed=1", &"--jobs=1", &"--no-operators"];
@@ -20,7 +20,7 @@ pub(crate) fn check_known_finding(profile: &str) {
         json!([found["known"], found["known_as"], found["blame"], found["hits"]]),
         json!([true, KNOWN, "binding", 3])
     );
-    assert!(answer["executions"].as_u64() > Some(0) && found["steps"].as_u64() <= Some(8));
+    assert!(answer["executions"].as_u64() > Some(0) && count(&found["steps"]) <= 8);
     assert_eq!(run(0, found["case"].as_str().unwrap().as_ref(), profile, &[])["signature"], found["signature"]);
     assert!(std::fs::read_to_string(scratch.path("out/junit.xml")).unwrap().contains("<skipped message=\"known as"));
 }

@@ -1,6 +1,6 @@
 //! Runs `cargo fuzz run interp_copy`, and has the checks that each architecture gets.
 
-use super::{Scratch, builder, json, run};
+use super::{Scratch, builder, count, json, run};
 
 /// Whether the fuzzer ended cleanly, and its log.
 pub(crate) fn fuzz(scratch: &Scratch, arch: &str, allow: &str, runs: u32) -> (bool, String) {
@@ -40,5 +40,5 @@ pub(crate) fn check_finds_the_segv(arch: &str, profile: &str) {
         ["SIGSEGV", "memcpy", "binding"]
     );
     let answer = json(0, &[&"minimize", &scratch.path("artifact"), &"--out", &scratch.path("case.ron")]);
-    assert!(answer["steps_after"].as_u64() <= Some(8), "{answer}");
+    assert!(count(&answer["steps_after"]) <= 8, "{answer}");
 }

@@ -98,6 +98,12 @@ pub(crate) fn json_of(status: i32, command: &mut Command) -> Value {
     answer
 }
 
+/// A count in an answer. Comparing `Option`s instead would let a missing field pass as a small number.
+#[track_caller]
+pub(crate) fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or_else(|| panic!("{value} is no count"))
+}
+
 /// Checks that the command refuses its input, with a message that has `cause` in it.
 #[track_caller]
 pub(crate) fn refused(args: Args, cause: &str) {
