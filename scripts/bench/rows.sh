@@ -41,7 +41,7 @@ row_speed() {
 side_by_side() {
   local time=$1 file
   harness fixed_order
-  cargo run -q --release --locked --example write_models -- "$work/seeds"
+  cargo run -q --release --locked -p tflite-repro-scenario --example write_models -- "$work/seeds"
   for file in "$work"/seeds/*; do printf '\1\0\0\0%.0s' {1..16} >>"$file"; done
   mkdir "$work/crashes"
   ASAN_OPTIONS=symbolize=0 "$work/fixed_order" "$work/seeds" -fork=1 -ignore_crashes=1 -max_total_time="$time" -timeout=10 -detect_leaks=0 \

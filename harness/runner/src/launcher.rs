@@ -174,7 +174,8 @@ impl Launcher {
         command
             .env_clear()
             .env("TSAN_OPTIONS", format!("{sanitizer}:halt_on_error=1:stack_trace_format='    #%n %p  (%m+%o)'"))
-            .env("HWASAN_OPTIONS", &sanitizer)
+            // Random tags match by chance in one run of 255, which hides a fault. Counted ones are the same in each run.
+            .env("HWASAN_OPTIONS", format!("{sanitizer}:random_tags=0"))
             .env("ASAN_OPTIONS", sanitizer)
             .env("LD_LIBRARY_PATH", format!("{folder}:{folder}/beside"));
         command

@@ -19,7 +19,7 @@ fn doctor_proves_every_profile() {
 
 #[test]
 fn an_overflow_into_the_next_tensor_is_seen_only_without_the_arena() {
-    let case = checkout("harness/cli/src/planted/neighbour.ron");
+    let case = checkout("harness/runner/src/doctor/planted/neighbour.ron");
     assert_eq!(run(1, &case, "host-asan", &[])["outcome"], "survived");
     assert_eq!(run(0, &case, "host-noarena", &[])["class"], "heap-buffer-overflow");
 }
@@ -80,4 +80,16 @@ fn a_runaway_allocation_is_stopped_and_named() {
 #[test]
 fn an_exception_from_a_kernel_is_an_abort_in_that_kernel() {
     check_exception_from_a_kernel(&["host-guard", "arm64-asan"]);
+}
+
+/// With random tags, a fault goes unseen in one run of 255, and `doctor` then calls the profile failed.
+#[test]
+fn hwasan_gives_a_case_the_same_tags_in_each_run() {
+    let case = checkout("harness/runner/src/doctor/planted/overrun.ron");
+    let tags = || {
+        let result = run(0, &case, "arm64-hwasan", &[]);
+        let after = result["log"].as_str().unwrap().split_once(" tags: ").unwrap().1;
+        after.split_once(" (ptr/mem)").unwrap().0.to_owned()
+    };
+    assert_eq!(tags(), tags());
 }
