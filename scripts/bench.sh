@@ -7,6 +7,7 @@
 #   scripts/bench.sh planted [NAME...]   the time to find each planted fault
 #   scripts/bench.sh minimise [FAULTS]   minimize against cargo fuzz tmin
 #   scripts/bench.sh memory [SECONDS]    the workers' memory over a campaign
+#   scripts/bench.sh verdicts [--help]   reproduce on real failures of known cause
 set -euo pipefail
 shopt -s inherit_errexit
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
@@ -14,7 +15,18 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 case ${1:-} in
 criterion) scripts/setup.sh host-guard host-asan arm64-asan arm64-guard ;;
 speed | edges | compare | planted | minimise | memory) scripts/setup.sh fuzz host-asan host-noarena ;;
-*) sed -n '3,9s/^#   //p' scripts/bench.sh >&2 && exit 2 ;;
+verdicts)
+  # Whoever names another command to judge has set up the runtimes already.
+  [ -n "${VERDICTS_COMMAND:-}" ] || scripts/setup.sh java-guard host-asan arm64-guard python
+  . scripts/setup/common.sh
+  . scripts/setup/tflite.sh
+  . scripts/setup/rust.sh
+  packages gdb libc6-dbg zlib1g-dev libpng-dev
+  need_source
+  need_conda flatc
+  exec python3 -B scripts/bench/verdicts "${@:2}"
+  ;;
+*) sed -n '3,10s/^#   //p' scripts/bench.sh >&2 && exit 2 ;;
 esac
 . scripts/setup/env.sh
 . scripts/setup/common.sh
