@@ -1,6 +1,8 @@
 //! Synthesised models keep their bytes, and variants are read in both spellings.
 
-use scenario::{Aspect, Case, Condition, Facts, Form, KnownFault, Model, Moment, StepKind, Verdict, forms};
+use scenario::{
+    Aspect, Case, Condition, Facts, Form, KnownFault, KnownFaults, Model, Moment, StepKind, Verdict, forms,
+};
 use sha2::Digest;
 
 /// Written by release 0.1.0. A line has the hash of a model's file, the model as a case gives it, and for most variants
@@ -73,6 +75,22 @@ fn a_known_fault_covers_the_variants_that_change_the_same_things() {
     assert!(covers(&format!("SetInputCount(2), {}", stride(3))));
     assert!(!covers("SetOption(name: \"stride_h\", value: Int(2))"));
     assert!(!covers(""));
+}
+
+#[test]
+fn a_list_of_known_faults_stores_what_a_variant_changes() {
+    let edits = r#"SetOption(name: "stride_w", value: Int(2)), SetType(tensors: Weights, to: int8),
+        SetQuantisation(tensors: Named("bias"), to: fine), ToggleConstant(tensor: "filter"),
+        SetShape(tensor: "input", to: [2]), ReplaceSize(from: 3, to: 4), SetOperands(first: 2, last: 2, to: Omitted),
+        SetInputCount(2), SetOutputCount(0), ReplaceOptions("Pool2DOptions")"#;
+    let stored = r#"(version: 1, faults: [(id: "x", about: "", cases: [], when: [[
+        Model("CONV_2D"), Changes(Option("stride_w")), Changes(Type(Weights)), Changes(Quantisation(Named("bias"))),
+        Changes(Constant("filter")), Changes(Shape("input")), Changes(Size(3)), Changes(Operands(2)),
+        Changes(InputCount), Changes(OutputCount), Changes(OptionsTable), Step([map_model]),
+    ]])])"#;
+    let list = KnownFaults::from_bytes(stored.as_bytes()).unwrap();
+    assert_eq!(list.faults[0].when, [convolution(edits).unwrap().model.conditions(StepKind::MapModel)]);
+    assert_eq!(KnownFaults::from_bytes(list.to_text().unwrap().as_bytes()).unwrap(), list);
 }
 
 #[test]
