@@ -7,9 +7,12 @@ use regex::Regex;
 
 use crate::patterns::regex;
 
-/// Colour codes, backticks, bold, and the link that an issue tracker makes of `#1`.
+/// Colour codes, backticks, bold, and the link that an issue tracker makes of `#1`. The backtick that lldb puts
+/// between a module and its function stays.
 static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"\x1b\[[0-9;]*m|`+|\[(?:[0-9A-Za-z_./-]*)(#[0-9]+)\]\([^)]*\)|(?:[0-9A-Za-z_.-]+/[0-9A-Za-z_.-]+)(#[0-9]+ )")
+    regex(
+        r"\x1b\[[0-9;]*m|([0-9A-Za-z]`[A-Za-z_+-])|`+|\[(?:[0-9A-Za-z_./-]*)(#[0-9]+)\]\([^)]*\)|(?:[0-9A-Za-z_.-]+/[0-9A-Za-z_.-]+)(#[0-9]+ )",
+    )
 });
 /// That link as a bare address, before a frame's pc.
 static LINK: LazyLock<Regex> = LazyLock::new(|| regex(r"https://[^ ]+/(?:issues|pull)/([0-9]+ +(?:0x|pc ))"));
@@ -42,7 +45,7 @@ pub(crate) fn strip(line: &str) -> Cow<'_, str> {
     if !DAMAGE.is_match(line) {
         return line[content(line)..].trim_end().into();
     }
-    let mut line = LINK.replace(&MARKUP.replace_all(line, "$1$2"), "#$1").into_owned();
+    let mut line = LINK.replace(&MARKUP.replace_all(line, "$1$2$3"), "#$1").into_owned();
     if !line.contains("*** ***") {
         line = line.replace("**", "");
     }
@@ -52,4 +55,11 @@ pub(crate) fn strip(line: &str) -> Cow<'_, str> {
         line = line.replace(damaged, meant);
     }
     line[content(&line)..].trim_end().to_owned().into()
+}
+
+/// Whether logcat shows a line as an error under the runtime's own tag.
+pub(crate) fn is_error_of_tflite(line: &str) -> bool {
+    static TAG: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"E[ /](?:tflite|litert) *[:(]|(?:tflite|litert)  +[^ ]+  +E  "));
+    TAG.is_match(line)
 }

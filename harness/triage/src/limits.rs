@@ -6,6 +6,8 @@ pub const FILE_BYTES: u64 = 4 << 30;
 pub const LINE_BYTES: u64 = 1 << 20;
 /// Bytes in a protobuf tombstone, which is read whole.
 pub const PROTOBUF_BYTES: u64 = 32 << 20;
+/// Bytes in an export as JSON or CSV, which is read whole.
+pub const EXPORT_BYTES: u64 = 512 << 20;
 /// Frames kept of one stack.
 pub const FRAMES: usize = 256;
 /// Characters kept of a name or a message.

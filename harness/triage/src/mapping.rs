@@ -60,8 +60,7 @@ impl Mapping {
     /// Gives a Java frame its own name. Where several methods share the obfuscated one, it gets them all.
     pub fn restore(&self, frame: &mut Frame) {
         let Some(function) = &frame.function else { return };
-        let (name, offset) = function.split_at(function.find('+').unwrap_or(function.len()));
-        let Some((obfuscated, method)) = name.rsplit_once('.') else { return };
+        let Some((obfuscated, method)) = function.rsplit_once('.') else { return };
         let Some((class, methods)) = self.classes.get(obfuscated) else { return };
         let holds_line = |it: &Method| {
             it.lines.as_ref().zip(frame.line).is_none_or(|(lines, line)| lines.contains(&(line as usize)))
@@ -71,6 +70,6 @@ impl Mapping {
         names.sort_unstable();
         names.dedup();
         let restored = if names.is_empty() { format!("{class}.{method}") } else { names.join(" or ") };
-        frame.function = Some(crate::report::clipped(&(restored + offset)));
+        frame.function = Some(crate::report::clipped(&restored));
     }
 }

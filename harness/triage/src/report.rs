@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Architecture, HypothesisId, Phase, Side, Signal};
+use crate::frame::passes_through_tflite;
+use crate::messages::mentions_tflite;
+use crate::messages::saying::{Clarity, Saying};
+use crate::{Access, Architecture, Frame, HypothesisId, Phase, Platform, Side, Signal};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -29,26 +32,9 @@ pub enum Language {
     Swift,
     Dart,
     Javascript,
+    Go,
     #[default]
     C,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Frame {
-    pub function: Option<String>,
-    /// The file's name, without its folder.
-    pub module: Option<String>,
-    /// As printed: an offset into the module in most formats, and an address in some.
-    pub pc: Option<String>,
-    /// The offset into the module, where the format gives it.
-    #[serde(skip)]
-    pub offset: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub build_id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub file: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub line: Option<u32>,
 }
 
 /// An input or output of a model that fits a report.
@@ -106,15 +92,17 @@ pub(crate) enum Detail {
         tensor: u64,
         buffer: u64,
     },
-    /// A kernel refused its shapes.
-    Prepare,
-    /// The message names its own cause, which is this hypothesis.
-    Names(HypothesisId),
+    /// A kernel quotes the check that failed.
+    Check,
+    /// The interpreter names the node that failed.
+    Node,
+    /// A known message with no sizes.
+    Said(&'static Saying),
+    /// An error that no pattern knows.
+    Unknown,
     BufferOverflow,
     /// A call failed, and the message does not say why.
     Precondition,
-    /// The model was not loaded, and the message does not say why.
-    NotLoaded,
     /// The message stops before its end.
     CutOff,
 }
@@ -130,12 +118,21 @@ pub struct Report {
     /// The class of a Java exception, without its package.
     pub exception: Option<String>,
     pub architecture: Option<Architecture>,
+    pub platform: Option<Platform>,
+    /// The release that the report states, named as `--runtime` names it: `tflite-2.14.0` or `litert-1.4.0`.
+    pub runtime_version: Option<String>,
+    pub app_version: Option<String>,
+    pub device: Option<String>,
 
     pub signal: Option<Signal>,
     pub code: Option<String>,
     /// As printed, with its tag.
     pub fault_address: Option<String>,
+    pub access: Option<Access>,
+    /// The stack of the thread that failed, the innermost first.
     pub frames: Vec<Frame>,
+    /// The innermost frame that is the app's own.
+    pub app_frame: Option<Frame>,
     /// Where the memory was freed, when a sanitizer knows.
     pub freed_at: Vec<Frame>,
     pub copy: Option<CopyFault>,
@@ -154,6 +151,10 @@ pub struct Report {
     /// As Java and Python name them.
     pub tensor_type: Option<String>,
     pub buffer_type: Option<String>,
+    /// The operator or delegate of the node that failed, such as `CONV_2D`.
+    pub operator: Option<String>,
+    /// The check that it failed, with no file, line or values. In a kernel's own sentence, each number is `N`.
+    pub condition: Option<String>,
     /// Two counts that a kernel found unequal.
     pub counts: Option<(u64, u64)>,
     /// The inputs and outputs that fit, when a model is given.
@@ -164,6 +165,8 @@ pub struct Report {
     /// The best first.
     pub hypotheses: Vec<Hypothesis>,
     pub ruled_out: Vec<RuledOut>,
+    /// What tells the best hypotheses apart, when more than one fits.
+    pub deciding_check: Option<String>,
     /// What the report lacks, and how to get it.
     pub collect_next: Vec<&'static str>,
 
@@ -171,6 +174,15 @@ pub struct Report {
     pub(crate) registers: BTreeMap<String, u64>,
     #[serde(skip)]
     pub(crate) detail: Detail,
+    /// The line from its known words on, which stays the same whatever wraps them.
+    #[serde(skip)]
+    pub(crate) wording: String,
+    /// The phase of the call that the report says failed.
+    #[serde(skip)]
+    pub(crate) stated_phase: Option<Phase>,
+    /// The phase in which such a message usually comes.
+    #[serde(skip)]
+    pub(crate) usual_phase: Option<Phase>,
     /// A cause that follows the message, as HWASan's follows `tag-mismatch`.
     #[serde(skip)]
     pub(crate) cause: Option<String>,
@@ -189,30 +201,65 @@ pub(crate) fn clipped(text: &str) -> String {
     text.trim().chars().take(crate::limits::TEXT).collect()
 }
 
-impl Frame {
-    pub(crate) fn new(function: Option<&str>, path: Option<&str>, pc: Option<&str>) -> Self {
-        let known = |text: &&str| !matches!(text.trim(), "" | "??" | "???" | "<unknown>" | "(Missing)" | "<null>");
-        Frame {
-            function: function.filter(known).map(clipped),
-            module: path.and_then(|path| path.rsplit(['/', '!']).next()).filter(known).map(clipped),
-            pc: pc.map(clipped),
-            ..Frame::default()
+impl Report {
+    pub(crate) fn clarity(&self) -> Clarity {
+        match self.detail {
+            Detail::Said(saying) => saying.clarity,
+            Detail::Unknown => Clarity::Unknown,
+            Detail::CutOff | Detail::Precondition => Clarity::Vague,
+            Detail::Node => Clarity::Operator,
+            Detail::None | Detail::Ranks { .. } | Detail::Dimension { .. } | Detail::Check | Detail::BufferOverflow => {
+                Clarity::Clear
+            }
         }
     }
 
-    /// The module and the function, to search in.
-    pub(crate) fn text(&self) -> String {
-        format!("{} {}", self.module.as_deref().unwrap_or(""), self.function.as_deref().unwrap_or(""))
+    /// The cause that the message itself names, or the usual one for it.
+    pub(crate) fn stated_cause(&self) -> Option<HypothesisId> {
+        match self.detail {
+            Detail::Said(saying) => saying.causes.first().copied(),
+            _ => None,
+        }
     }
-}
 
-impl Report {
-    /// Whether the message tells only that something failed, so that a fuller one near it is the same failure.
-    pub(crate) fn is_vague(&self) -> bool {
-        matches!(self.detail, Detail::CutOff | Detail::Precondition | Detail::NotLoaded)
-            || (self.detail == Detail::Prepare
-                && self.message.as_ref().is_some_and(|it| !it.contains(".cc:"))
-                && self.counts.is_none())
+    /// Whether it is a binding's own comparison of two sizes, shapes or types.
+    pub(crate) fn has_sizes(&self) -> bool {
+        !matches!(self.detail, Detail::Said(_) | Detail::Unknown | Detail::Node | Detail::Check | Detail::Precondition)
+    }
+
+    /// Whether its words hold all of another message's.
+    pub(crate) fn has_wording_of(&self, other: &Report) -> bool {
+        !other.wording.is_empty() && self.wording.contains(&other.wording)
+    }
+
+    /// Whether a signal or a sanitizer ended the process, as against a call that returned an error.
+    pub fn is_crash(&self) -> bool {
+        matches!(self.kind, Kind::NativeCrash | Kind::Sanitizer)
+    }
+
+    /// Whether the stack shows where the fault was. Asynchronous MTE reports a fault at some later system call.
+    pub fn stack_shows_fault(&self) -> bool {
+        self.code.as_deref() != Some("SEGV_MTEAERR")
+    }
+
+    /// Whether a frame of the crashing or the freeing stack, or the message, ties the report to TFLite or LiteRT.
+    pub fn names_tflite(&self) -> bool {
+        let has_frame = || {
+            (self.stack_shows_fault() && passes_through_tflite(&self.frames)) || passes_through_tflite(&self.freed_at)
+        };
+        match self.kind {
+            Kind::Unrecognised | Kind::BatchMismatch => false,
+            Kind::NativeCrash | Kind::Sanitizer => {
+                has_frame() || [&self.message, &self.cause].into_iter().flatten().any(|it| mentions_tflite(it))
+            }
+            Kind::SizeMismatch if self.detail == Detail::BufferOverflow => has_frame(),
+            Kind::SizeMismatch | Kind::ModelError | Kind::RuntimeError => true,
+        }
+    }
+
+    /// Whether advice for Android fits. Java that names no platform is nearly always Android's.
+    pub(crate) fn is_on_android(&self) -> bool {
+        self.platform == Some(Platform::Android) || (self.language == Language::Java && !self.is_crash())
     }
 
     /// Whether it crashed in a memcpy, by its registers or its innermost frame.
@@ -221,9 +268,19 @@ impl Report {
         self.copy.is_some() || self.frames.first().is_some_and(named)
     }
 
-    /// The fault address, without its tag.
+    /// The side of a memcpy that faulted: a read is of the source, and a write is of the destination.
+    pub fn faulted_side(&self) -> Option<Side> {
+        let by_access = self.access.filter(|_| self.is_in_memcpy()).map(|access| match access {
+            Access::Read => Side::Source,
+            Access::Write => Side::Destination,
+        });
+        self.copy.map(|copy| copy.side).or(by_access)
+    }
+
+    /// The fault address, without its tag. With `SI_KERNEL` the processor gave none, and the 0 is no null pointer.
     pub fn address(&self) -> Option<u64> {
-        self.fault_address.as_deref().and_then(hex).map(untagged)
+        let is_known = self.code.as_deref() != Some("SI_KERNEL");
+        self.fault_address.as_deref().filter(|_| is_known).and_then(hex).map(untagged)
     }
 
     /// Equal for reports of the same failure: addresses and app paths differ from run to run, and are left out.

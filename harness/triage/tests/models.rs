@@ -213,7 +213,7 @@ fn a_mapping_restores_names_and_admits_doubt() {
         mapping.restore(&mut frame);
         frame.function.unwrap().replace("org.tensorflow.lite.", "")
     };
-    assert_eq!(restored("a.b.d+12", None), "TensorImpl.close+12");
+    assert_eq!(restored("a.b.d", None), "TensorImpl.close");
     assert_eq!(restored("a.b.c", Some(6)), "TensorImpl.setTo");
     assert_eq!(restored("a.b.c", None), "TensorImpl.copyTo or TensorImpl.setTo");
     assert_eq!(restored("x.y.z", None), "x.y.z");

@@ -194,12 +194,14 @@ fn a_protobuf_tombstone_is_read_by_its_field_numbers() {
         nested(10, [nested(2, "SIGSEGV"), nested(4, "SEGV_MAPERR"), number(8, 1), number(9, 0x9000)].concat()),
         thread(70, frame("idle")),
         thread(71, [registers, frame("TfLiteTensorCopyToBuffer")].concat()),
+        nested(15, nested(2, nested(3, nested(6, nested(4, "TfLiteInterpreterDelete"))))),
         nested(17, [number(1, 0x5000), number(2, 0x9000)].concat()),
     ]
     .concat();
     let report = only(&bytes);
     assert_eq!(facts(&report), json!(["native_crash", "SIGSEGV", "SEGV_MAPERR", "0x9000", 1, "closed_during_use"]));
     assert_eq!((report.copy.unwrap().length, report.mapping.unwrap().as_str()), (600, "unmapped"));
+    assert_eq!(report.freed_at[0].function.as_deref(), Some("TfLiteInterpreterDelete"));
     assert!(matches!(triage::scan(&bytes[..bytes.len() - 2], drop), Err(Error::Protobuf(_))));
 }
 

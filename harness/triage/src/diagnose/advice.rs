@@ -1,7 +1,8 @@
 //! For each hypothesis: what it means, the check that decides it, and the fix.
 
 use crate::HypothesisId::{self, *};
-use crate::Language;
+use crate::report::Detail;
+use crate::{Language, Platform, Report};
 
 /// In `check` and `fix`, `{shape}`, `{resize}`, `{allocate}` and `{close}` stand for the calls of the reporter's language.
 struct Advice {
@@ -64,11 +65,11 @@ fn general(id: HypothesisId) -> Advice {
         },
         ModelMisaligned => Advice {
             summary: "The model or a buffer lies at a misaligned address",
-            check: "Check that the model's offset in its file or buffer is a multiple of 4; `zipalign -c 4` checks an APK.",
+            check: "Check that the model's offset in its file or buffer is a multiple of 4.",
             fix: "Align the model to 16 bytes, and each buffer to its element's size.",
         },
         ModelInvalid => Advice {
-            summary: "The bytes are not a TFLite model",
+            summary: "The model's file is missing, or its bytes are not a usable model",
             check: "Bytes 4 to 7 of the file must be TFL3. A file of about 130 bytes that starts with \"version\" is a Git LFS pointer.",
             fix: "Fetch the real file (`git lfs pull`), or convert the model again, and map it at its own offset and length.",
         },
@@ -195,14 +196,46 @@ fn general(id: HypothesisId) -> Advice {
     }
 }
 
+/// The general advice, with the tools and the usual causes of the report's platform.
+fn for_platform(id: HypothesisId, report: &Report) -> Advice {
+    let advice = general(id);
+    let is_apple = report.platform == Some(Platform::Apple) || report.language == Language::Swift;
+    let is_android = report.is_on_android();
+    match id {
+        ModelMisaligned if is_android => Advice {
+            check: "Check that the model's offset is a multiple of 4; `zipalign -c 4` checks an APK.",
+            ..advice
+        },
+        LibraryNotLoaded if is_android => Advice {
+            check: "`unzip -l app.apk` must list the library for the device's ABI. The message gives the loader's own reason.",
+            fix: "Depend on the runtime's package, keep its ABI in abiFilters and its classes in R8's rules, and use one version of all its parts.",
+            ..advice
+        },
+        LibraryNotLoaded if report.language == Language::Python => Advice {
+            check: "`python -m pip show ai-edge-litert tflite-runtime` must list a package, for the Python that runs the program.",
+            fix: "Install a wheel that is built for this Python, processor and system.",
+            ..advice
+        },
+        DelegateFailed if is_android => Advice {
+            fix: "Catch the error, and fall back to the CPU. From Android 12 on, the GPU delegate also needs <uses-native-library android:name=\"libOpenCL.so\" android:required=\"false\"/> in the manifest.",
+            ..advice
+        },
+        UnsupportedInstruction if is_apple => {
+            Advice { check: "Compare `sysctl hw.optional` with the instruction at the pc.", ..advice }
+        }
+        _ => advice,
+    }
+}
+
 /// The summary, the check and the fix.
-pub(super) fn advice(id: HypothesisId, language: Language) -> (&'static str, String, String) {
-    let calls = match language {
+pub(super) fn advice(id: HypothesisId, report: &Report) -> (&'static str, String, String) {
+    let calls = match report.language {
         Language::Java => ["Tensor.shape()", "resizeInput()", "allocateTensors()", "close()"],
         Language::Python => ["the tensor's shape", "resize_tensor_input()", "allocate_tensors()", "del"],
         Language::Swift => ["Tensor.shape", "resizeInput(at:to:)", "allocateTensors()", "deinit"],
         Language::Dart => ["Tensor.shape", "resizeInputTensor()", "allocateTensors()", "close()"],
         Language::Javascript => ["the shape in model.inputs", "a resize of the input", "an allocation", "disposal"],
+        Language::Go => ["Tensor.Shape()", "ResizeInputTensor()", "AllocateTensors()", "Delete()"],
         Language::C => [
             "TfLiteTensorDim",
             "TfLiteInterpreterResizeInputTensor",
@@ -214,6 +247,10 @@ pub(super) fn advice(id: HypothesisId, language: Language) -> (&'static str, Str
         let names = ["{shape}", "{resize}", "{allocate}", "{close}"].iter().zip(calls);
         names.fold(text.to_owned(), |text, (name, call)| text.replace(name, call))
     };
-    let Advice { summary, check, fix } = general(id);
+    let Advice { summary, check, fix } = for_platform(id, report);
+    let fix = match report.detail {
+        Detail::Said(saying) if report.stated_cause() == Some(id) => saying.fix.unwrap_or(fix),
+        _ => fix,
+    };
     (summary, fill(check), fill(fix))
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::Evidence;
-use super::layouts::{detector_grids, rounding_stride, whole_ratio};
+use super::layouts::{camera_size, detector_grids, rounding_stride, whole_ratio};
 use crate::HypothesisId::*;
 
 /// Sizes past this are no tensor's, and would overflow the search.
@@ -29,8 +29,21 @@ impl fmt::Display for Image {
             4 => "4 (float32)",
             _ => "8 (64-bit)",
         };
-        write!(out, "{} = {height} x {width} x {channels} x {unit}", height * width * channels * element)
+        write!(out, "{} = {width} x {height} x {channels} x {unit}", height * width * channels * element)
     }
+}
+
+/// A buffer often holds a camera's frame that was never scaled, so those sizes replace others with as many pixels.
+fn images_in_buffer(bytes: u64) -> Vec<Image> {
+    let mut found = images(bytes);
+    for (channels, element, oddity) in [(3, 4, 0), (3, 1, 1), (4, 1, 3), (1, 1, 3), (1, 4, 4), (4, 4, 4)] {
+        let pixel = channels * element;
+        if let Some((width, height)) = camera_size(bytes / pixel).filter(|_| bytes.is_multiple_of(pixel)) {
+            found.retain(|image| (image.channels, image.element) != (channels, element));
+            found.insert(0, Image { height, width, channels, element, oddity });
+        }
+    }
+    found
 }
 
 fn images(bytes: u64) -> Vec<Image> {
@@ -56,7 +69,7 @@ pub(super) fn weigh(tensor: u64, buffer: u64, is_input: Option<bool>, evidence: 
     if tensor == buffer || tensor.max(buffer) > LARGEST {
         return;
     }
-    let (of_tensor, of_buffer) = (images(tensor), images(buffer));
+    let (of_tensor, of_buffer) = (images(tensor), images_in_buffer(buffer));
     if is_input != Some(true) {
         weigh_output(tensor, buffer, if is_input.is_some() { 12 } else { 3 }, evidence);
     }
@@ -96,9 +109,17 @@ pub(super) fn weigh(tensor: u64, buffer: u64, is_input: Option<bool>, evidence: 
     if let Some(image) = tensor_image {
         let pixel = image.channels * image.element;
         if buffer.is_multiple_of(pixel) {
-            evidence.support(Resolution, 11, format!("{image}, and the buffer holds {} such pixels.", buffer / pixel));
+            evidence.support(
+                Resolution,
+                11,
+                format!("If the tensor is {image}, the buffer holds {} such pixels.", buffer / pixel),
+            );
         } else if !evidence.has(EncodedData) {
-            evidence.support(EncodedData, 10, format!("{image}, and the buffer is no whole number of such pixels."));
+            evidence.support(
+                EncodedData,
+                10,
+                format!("If the tensor is {image}, the buffer is no whole number of such pixels."),
+            );
         }
     }
     if tensor.is_multiple_of(4) && buffer.is_multiple_of(4) && buffer > 0 {
@@ -115,7 +136,7 @@ pub(super) fn weigh(tensor: u64, buffer: u64, is_input: Option<bool>, evidence: 
 fn weigh_images(of_tensor: &[Image], of_buffer: &[Image], evidence: &mut Evidence) -> bool {
     let mut found = Vec::new();
     for (tensor, buffer) in of_tensor.iter().flat_map(|tensor| of_buffer.iter().map(move |buffer| (tensor, buffer))) {
-        let resized = (tensor.height, tensor.width) != (buffer.height, buffer.width);
+        let resized = tensor.height * tensor.width != buffer.height * buffer.width;
         let differences = [
             (Resolution, 2, resized),
             (ElementType, 0, tensor.element != buffer.element),
@@ -124,7 +145,7 @@ fn weigh_images(of_tensor: &[Image], of_buffer: &[Image], evidence: &mut Evidenc
         let differences: Vec<_> = differences.into_iter().filter(|(.., differs)| *differs).collect();
         let cost: i32 = differences.iter().map(|(_, cost, _)| cost + 4).sum();
         let weight = 24 - cost - tensor.oddity - buffer.oddity;
-        let fact = format!("Tensor: {tensor}. Buffer: {buffer}.");
+        let fact = format!("A guess from the sizes: tensor {tensor}, buffer {buffer}.");
         let square = tensor.height == tensor.width && buffer.height == buffer.width;
         if let Some(stride) = rounding_stride(tensor.height, buffer.height).filter(|_| square && differences.len() == 1)
         {
@@ -156,7 +177,7 @@ fn weigh_output(tensor: u64, buffer: u64, weight: i32, evidence: &mut Evidence) 
         pairs.find(|(one, other)| one.boxes == other.boxes || ours / one.boxes == theirs / other.boxes)
     {
         let fact = format!(
-            "Tensor: {} values for each of {one}. Buffer: {} for each of {other}.",
+            "A guess from the sizes: the tensor has {} values for each of {one}, and the buffer {} for each of {other}.",
             ours / one.boxes,
             theirs / other.boxes
         );

@@ -48,3 +48,11 @@ pub(super) fn detector_grids() -> impl Iterator<Item = Grid> {
         })
     })
 }
+
+/// The width and height of the usual camera frame that has this many pixels. 1280 x 720 has as many as 960 x 960.
+pub(super) fn camera_size(pixels: u64) -> Option<(u64, u64)> {
+    let wide = [(1280, 720), (1920, 1080), (960, 540), (2560, 1440), (3840, 2160)];
+    let standard = [(640, 480), (320, 240), (800, 600), (1280, 960), (1440, 1080), (1600, 1200), (1920, 1440)];
+    let others = [(176, 144), (352, 288), (720, 480), (3264, 2448), (4000, 3000), (4032, 3024)];
+    wide.into_iter().chain(standard).chain(others).find(|(width, height)| width * height == pixels)
+}

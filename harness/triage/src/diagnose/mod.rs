@@ -2,17 +2,22 @@
 
 mod advice;
 mod bytes;
+mod decide;
+mod kernel;
 mod layouts;
 mod narrow;
 mod native;
+mod phase;
 mod shapes;
 
-pub use native::phase_of;
+pub use phase::phase_of;
 
 use crate::HypothesisId::{self, *};
+use crate::frame::app_frame_of_exception;
+use crate::messages::saying::{self, Clarity, Saying};
 use crate::model::Model;
 use crate::report::Detail;
-use crate::{Hypothesis, Kind, Report, RuledOut};
+use crate::{Hypothesis, Kind, Language, Report, RuledOut};
 
 struct Entry {
     id: HypothesisId,
@@ -66,6 +71,7 @@ pub fn diagnose(report: &mut Report, models: &[Model]) {
     let mut evidence = Evidence::default();
     match report.kind {
         Kind::NativeCrash | Kind::Sanitizer => native::weigh(report, &mut evidence),
+        Kind::Unrecognised => return,
         _ => weigh_message(report, &mut evidence),
     }
     if !models.is_empty() {
@@ -78,20 +84,36 @@ pub fn diagnose(report: &mut Report, models: &[Model]) {
     report.hypotheses = entries
         .into_iter()
         .map(|Entry { id, evidence_for, evidence_against, .. }| {
-            let (summary, check, fix) = advice::advice(id, report.language);
+            let (summary, check, fix) = advice::advice(id, report);
             Hypothesis { id, summary, evidence_for, evidence_against, check, fix }
         })
         .collect();
+    let is_settled = report.clarity() == Clarity::Clear && report.stated_cause().is_some();
+    report.deciding_check = decide::check(report, !models.is_empty()).filter(|_| !is_settled);
     if report.hypotheses.is_empty() && report.kind == Kind::SizeMismatch {
         report.collect_next.push("The whole message and the lines before it, the tensor's shape and type, and the code that fills the buffer.");
+    } else if report.clarity() < Clarity::Clear && report.condition.is_none() && report.kind != Kind::BatchMismatch {
+        report.collect_next.push(match report.language {
+            _ if report.is_on_android() => "The runtime's own lines before the error: `adb logcat -s tflite litert`.",
+            Language::Dart | Language::Javascript => {
+                "The runtime's own lines before the error, which are in the native log: logcat, or Xcode's console."
+            }
+            Language::Swift => "The runtime's own lines before the error, which are in Xcode's console.",
+            _ => "The runtime's own lines before the error, which it writes to standard error.",
+        });
     }
 }
 
 fn weigh_message(report: &mut Report, evidence: &mut Evidence) {
+    report.app_frame = app_frame_of_exception(&report.frames).cloned();
+    let in_stack = phase::of_stack(&report.frames).filter(|_| report.names_tflite());
+    report.phase = report.stated_phase.or(in_stack).or(report.usual_phase);
     let in_frames = |name: &str| report.frames.iter().any(|frame| frame.text().contains(name));
     // The older wording, `between`, leaves the direction to the frames.
     if report.is_input.is_none() && (report.tensor_bytes.is_some() || report.tensor_shape.is_some()) {
-        let (copies_in, copies_out) = (in_frames(".setTo") || in_frames("getInputShape"), in_frames(".copyTo"));
+        let copies_in =
+            [".setTo", "getInputShape", "TensorBuffer.nativeWrite", "TensorBuffer.write"].into_iter().any(in_frames);
+        let copies_out = [".copyTo", "TensorBuffer.nativeRead", "TensorBuffer.read"].into_iter().any(in_frames);
         report.is_input = (copies_in != copies_out).then_some(copies_in);
     }
     if let Some((tensor, buffer)) = report.tensor_bytes.zip(report.buffer_bytes) {
@@ -110,7 +132,7 @@ fn weigh_message(report: &mut Report, evidence: &mut Evidence) {
         Detail::CutOff if report.kind == Kind::BatchMismatch => {
             evidence.support(RaggedBatch, 9, "The message says so.")
         }
-        Detail::None | Detail::CutOff => {}
+        Detail::None | Detail::CutOff | Detail::Unknown => {}
         Detail::Ranks { tensor, buffer } => {
             evidence.support(
                 Rank,
@@ -119,15 +141,8 @@ fn weigh_message(report: &mut Report, evidence: &mut Evidence) {
             );
         }
         Detail::Dimension { axis, tensor, buffer } => shapes::weigh_axis(axis, tensor, buffer, evidence),
-        Detail::Names(id) => evidence.support(id, 9, "The message says so."),
-        Detail::Prepare => weigh_prepare(report, evidence),
-        Detail::NotLoaded => {
-            let why = "The binding says this of any model that it cannot load. The log before it says why.";
-            evidence.support(ModelInvalid, 2, why);
-            if report.message.as_ref().is_some_and(|it| it.ends_with("interpreter")) {
-                evidence.support(MissingOp, 3, why);
-            }
-        }
+        Detail::Said(saying) => weigh_saying(saying, evidence),
+        Detail::Check | Detail::Node => report.kind = kernel::weigh(report, evidence),
         Detail::BufferOverflow => {
             if in_frames("putFloat") || in_frames("getFloat") {
                 evidence.support(
@@ -165,26 +180,15 @@ fn weigh_message(report: &mut Report, evidence: &mut Evidence) {
     }
 }
 
-/// A kernel's message quotes the condition that failed.
-fn weigh_prepare(report: &Report, evidence: &mut Evidence) {
-    let quotes = |signs: &[&str]| report.message.as_ref().is_some_and(|it| signs.iter().any(|sign| it.contains(sign)));
-    evidence.support(FixedShape, 5, "An operator refused the shapes that it was given when tensors were allocated.");
-    if quotes(&["dims->size", "NumDimensions", "num_dims"]) {
-        evidence.support(Rank, 8, "The condition that failed is on the number of dimensions.");
-    } else if quotes(&["->type", "_type "]) {
-        evidence.support(ElementType, 8, "The condition that failed is on a tensor's type.");
-    } else if quotes(&["channel", "dims->data[3]"]) {
-        evidence.support(Channels, 8, "The condition that failed is on the number of channels.");
-    } else if let Some((one, other)) = report.counts.filter(|&(one, other)| one.max(other) > 6) {
-        if let Some(n) = layouts::whole_ratio(one, other) {
-            evidence.support(Batch, 3, format!("{one} and {other} differ by a factor of {n}."));
-        }
-        evidence.support(Resolution, 2, format!("It has {one} elements where it needs {other}."));
-        if one.min(other) <= 1 {
-            evidence.support(NotResized, 3, "A dynamic dimension that was never resized leaves a count of 0 or 1.");
-        }
-    } else if let Some((one, other)) = report.counts {
-        evidence.support(Rank, 3, format!("{one} against {other} is of the size of a rank."));
-        evidence.support(Channels, 2, format!("{one} against {other} is of the size of a channel count."));
+/// A known message gives its causes in order. A vague one leaves room for what the node's name says.
+fn weigh_saying(saying: &Saying, evidence: &mut Evidence) {
+    let best = if saying.clarity == Clarity::Clear { 20 } else { 4 };
+    for (&id, place) in saying.causes.iter().zip(0..) {
+        let why = if place > 0 && saying.because == saying::SAYS_SO {
+            "It can give the same message."
+        } else {
+            saying.because
+        };
+        evidence.support(id, best - place, why);
     }
 }

@@ -1,10 +1,9 @@
 //! Narrows a diagnosis to the tensors of the reporter's own model.
 
 use super::Evidence;
-use super::layouts::rounding_stride;
+use super::layouts::{camera_size, rounding_stride};
 use crate::HypothesisId::{self, *};
 use crate::model::{Model, Tensor};
-use crate::report::Detail;
 use crate::{Kind, Named, Report, Side};
 
 /// The hypotheses about a byte count that a tensor's type and shape decide, and why each may not fit.
@@ -54,7 +53,7 @@ pub(super) fn weigh(report: &mut Report, models: &[Model], evidence: &mut Eviden
             evidence.support(problem.hypothesis, 20, format!("The model that was given: {}", problem.message));
         }
     }
-    if models.iter().all(Model::is_whole) && report.detail == Detail::Names(ModelInvalid) {
+    if models.iter().all(Model::is_whole) && report.stated_cause() == Some(ModelInvalid) {
         let why = "The model that was given is whole, so the app has another file, or maps this one wrongly.";
         evidence.doubt(ModelInvalid, 0, why);
     }
@@ -128,8 +127,14 @@ fn explanations(tensor: &Tensor, is_input: bool, buffer: u64) -> Option<Vec<(Hyp
         }
         let pixel = bytes / (height * width);
         let (pixels, side) = (buffer / pixel, (buffer / pixel).isqrt());
-        if buffer.is_multiple_of(pixel) && side * side == pixels && side > 0 {
-            found.push((Resolution, 24, format!("The buffer is {side} x {side}.")));
+        if let Some((wide, tall)) = camera_size(pixels).filter(|_| buffer.is_multiple_of(pixel)) {
+            found.push((
+                Resolution,
+                24,
+                format!("The buffer could be {wide} x {tall}, a usual size of a camera's frame."),
+            ));
+        } else if buffer.is_multiple_of(pixel) && side * side == pixels && side > 0 {
+            found.push((Resolution, 24, format!("The buffer could be {side} x {side}.")));
             if let Some(stride) = rounding_stride(height, side).filter(|_| height == width) {
                 found.push((StrideRounding, 26, format!("{side} rounded up to a multiple of {stride} is {height}.")));
             }

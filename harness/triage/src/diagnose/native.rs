@@ -1,22 +1,18 @@
 //! Weighs a native crash: where it happened, in which phase, and at what kind of address.
 
-use std::sync::LazyLock;
-
 use regex::Regex;
 
-use super::Evidence;
+use super::{Evidence, phase};
 use crate::HypothesisId::{self, *};
-use crate::patterns::regex;
-use crate::{CopyFault, Frame, Kind, Language, Phase, Report, Side, Signal, memcpy};
-
-macro_rules! signs {
-    ($($name:ident = $pattern:literal;)*) => { $(static $name: LazyLock<Regex> = LazyLock::new(|| regex($pattern));)* };
-}
+use crate::frame::{Owner, app_frame_of_crash, passes_through_tflite};
+use crate::messages::{self, Line};
+use crate::patterns::signs;
+use crate::{Access, Architecture, CopyFault, Frame, Kind, Language, Phase, Platform, Report, Side, Signal, memcpy};
 
 signs! {
-    TFLITE = r"(?i-u)tflite|tensorflow_?lite|tensorflow\.lite|litert|xnn_|xnnpack|ruy::|N3ruy|gemmlowp|interpreter_wrapper|libtask_[a-z]+_jni|mediapipe";
+    /// A name like these in the app's own code is a hint, and no proof, that the crash is TFLite's.
+    SOUNDS_LIKE_TFLITE = r"(?i-u)tflite|tensorflow_?lite|tensorflow\.lite|litert|mediapipe";
     GPU = r"(?i-u)libGLES|libEGL|libOpenCL|adreno|mali\b|libgsl|libllvm-(?:qcom|glnext)|vulkan|libCB\.so|libPVROCL|AGXMetal|tflite::gpu|_gpu_(?:jni|gl|delegate)";
-    OTHER_RUNTIME = r"(?i-u)armnn|onnxruntime|torch|ncnn|libMNN|opencv|libtensorflow_(?:framework|inference|cc|jni)|snpe|openvino";
     SYSTEM = r"^(?:libc[.+-]|libsystem_|libart|libclang_rt|lib[at]san|libpthread|libstdc|libdispatch|libjavacore|libjvm|\[vdso|boot[.-]|base\.apk|split_config)|^ *$|lldb_unnamed|StubRoutines|mem(?:cpy|move)|^ (?:abort|raise|__)";
     JAVA = r"libart|\.oat |\.odex |libjvm|libjavacore|_jni\.so|Java_|^ (?:java|org)\.";
     PYTHON = r"(?i-u)python|interpreter_wrapper|pybind";
@@ -25,38 +21,6 @@ signs! {
     COPY_OUT = r"CopyToBuffer|GetTensor|\.copyTo|readMultiDimensional";
     KERNEL = r"::ops::|_ops::|3ops[67]|_ops[0-9]|xnn_|ruy::|N3ruy|FlexDelegate|gemmlowp|EigenForTFLite|tensor_utils|cpu_backend";
     HEAP = r"(?i-u)scudo error|corrupt|destroyed mutex|invalid pointer|being freed";
-    DELETES = r"~(?:Interpreter|Subgraph)|(?:11Interpreter|8Subgraph)D[012]Ev|InterpreterDelete|Wrapper_delete|Wrapper\.close";
-}
-
-/// The innermost frame that names a phase decides.
-static PHASES: LazyLock<[(Phase, Regex); 5]> = LazyLock::new(|| {
-    [
-        (Phase::Close, DELETES.clone()),
-        (
-            Phase::Load,
-            regex(
-                r"InterpreterBuilder|FlatBufferModel|Verif(?:ier|y)|ModelCreate|InterpreterCreate|create(?:Model|Interpreter)",
-            ),
-        ),
-        (Phase::Allocate, regex(r"[aA]llocateTensors|ResizeInput|resizeInput|ArenaPlanner|::Prepare")),
-        (
-            Phase::Copy,
-            regex(
-                r"Copy(?:From|To)Buffer(?:[^H]|$)|[SG]etTensor\(|lite\.Tensor(?:Impl)?\.|lite_Tensor(?:Impl)?_|ByteBuffer\.(?:put|get)",
-            ),
-        ),
-        (
-            Phase::Invoke,
-            regex(
-                r"Invoke(?:Impl)?(?:\(|\+|$| )|6InvokeE|::Eval|4Eval[EI]|_ops::|xnn_|ruy::|N3ruy|gemmlowp::|Wrapper(?:_run|\.run)|Interpreter(?:Impl)?\.(?:run|invoke)",
-            ),
-        ),
-    ]
-});
-
-/// The phase that a function's name shows.
-pub fn phase_of(function: &str) -> Option<Phase> {
-    PHASES.iter().find(|(_, sign)| sign.is_match(function)).map(|(phase, _)| *phase)
 }
 
 fn any(frames: &[Frame], sign: &Regex) -> bool {
@@ -70,20 +34,22 @@ fn innermost(frames: &[Frame], count: usize) -> &[Frame] {
 }
 
 pub(super) fn weigh(report: &mut Report, evidence: &mut Evidence) {
+    report.language = language(report);
+    if !report.stack_shows_fault() {
+        report.collect_next.push(
+            "A crash with MTE in its synchronous mode (android:memtagMode=\"sync\"). The asynchronous mode reports a \
+             bad access at some later system call, so this stack says nothing of where it was.",
+        );
+        return;
+    }
     report.copy = memcpy::recover(report);
+    report.app_frame = app_frame_of_crash(&report.frames).cloned();
     let frames = &report.frames;
-    let in_tflite = any(frames, &TFLITE) || any(&report.freed_at, &TFLITE);
-    // ART's own frames have names like Invoke.
-    let named = frames.iter().filter(|frame| frame.module.as_ref().is_none_or(|module| !module.starts_with("libart")));
-    report.phase = named.filter(|_| in_tflite).find_map(|frame| phase_of(&frame.text()));
+    let in_tflite = report.names_tflite() || any(frames, &SOUNDS_LIKE_TFLITE);
+    report.phase = phase::of_stack(frames).filter(|_| in_tflite);
     report.is_input = match (any(frames, &COPY_IN), any(frames, &COPY_OUT)) {
         (copies_in, copies_out) if copies_in != copies_out && report.phase == Some(Phase::Copy) => Some(copies_in),
         _ => None,
-    };
-    report.language = match (any(frames, &PYTHON), any(frames, &JAVA)) {
-        (true, _) => Language::Python,
-        (_, true) => Language::Java,
-        _ => Language::C,
     };
 
     if !weigh_elsewhere(report, in_tflite, evidence) {
@@ -95,15 +61,52 @@ pub(super) fn weigh(report: &mut Report, evidence: &mut Evidence) {
             weigh_phase(report, evidence);
         }
     }
-    if report.frames.is_empty() {
-        report.collect_next.push("The backtrace: `adb logcat -b crash`, or the tombstone from `adb bugreport`.");
-    } else if report.phase.is_none() && report.frames.iter().take(4).all(|frame| frame.function.is_none()) {
-        report.collect_next.push("Function names: pass --symbols with a folder that holds the unstripped library.");
+    weigh_last_words(report, evidence);
+    ask_for_more(report);
+}
+
+fn language(report: &Report) -> Language {
+    let frames = &report.frames;
+    let has_file = |ending: &str| frames.iter().any(|frame| frame.file.as_ref().is_some_and(|it| it.ends_with(ending)));
+    if report.language == Language::Go {
+        Language::Go
+    } else if any(frames, &PYTHON) || has_file(".py") {
+        Language::Python
+    } else if any(frames, &JAVA) {
+        Language::Java
+    } else {
+        Language::C
     }
-    if report.copy.is_none() && report.kind == Kind::NativeCrash && report.is_in_memcpy() {
-        report
-            .collect_next
-            .push("The registers and the fault address of an arm64 crash, which give the copy's length and side.");
+}
+
+fn ask_for_more(report: &mut Report) {
+    if report.frames.is_empty() {
+        report.collect_next.push(match report.platform {
+            Some(Platform::Android) => "The backtrace: `adb logcat -b crash`, or the tombstone from `adb bugreport`.",
+            Some(Platform::Apple) => "The backtrace: `bt` in Xcode's console, or the device's .ips report.",
+            None => "The backtrace: run the program under `gdb --args`, and type `run` and then `bt`.",
+        });
+    } else if report.phase.is_none() && report.frames.iter().take(4).all(|frame| frame.function.is_none()) {
+        report.collect_next.push(match report.platform {
+            Some(Platform::Apple) => "Function names: symbolicate the report in Xcode, with the build's dSYM.",
+            _ => "Function names: pass --symbols with a folder that holds the unstripped library.",
+        });
+    }
+    if report.copy.is_none() && report.kind == Kind::NativeCrash && report.is_in_memcpy() && report.registers.is_empty()
+    {
+        report.collect_next.push("The registers and the fault address, which can give the copy's length and side.");
+    }
+}
+
+/// An abort often quotes an error that the app did not catch.
+fn weigh_last_words(report: &Report, evidence: &mut Evidence) {
+    for words in [&report.message, &report.cause].into_iter().flatten().filter(|_| report.names_tflite()) {
+        if let Some(Line::Message(mut error)) = messages::read(words) {
+            super::diagnose(&mut error, &[]);
+            if let Some(best) = error.hypotheses.first() {
+                evidence.support(best.id, 15, format!("The process stopped with this error: {words}"));
+            }
+        }
     }
 }
 
@@ -111,20 +114,25 @@ pub(super) fn weigh(report: &mut Report, evidence: &mut Evidence) {
 fn weigh_elsewhere(report: &Report, in_tflite: bool, evidence: &mut Evidence) -> bool {
     let top = innermost(&report.frames, 6);
     // A module's name that lacks its extension may have been cut off, and so may the last function's name.
-    let is_whole = |index: usize, frame: &Frame| {
-        frame.function.as_ref().is_some_and(|it| index + 1 < report.frames.len() || it.contains(['(', '+']))
-            || frame.module.as_ref().is_some_and(|it| it.contains(".so"))
-    };
+    let is_whole =
+        |index: usize, frame: &Frame| {
+            frame.function.as_ref().is_some_and(|it| {
+                index + 1 < report.frames.len() || it.contains('(') || frame.function_offset.is_some()
+            }) || frame.module.as_ref().is_some_and(|it| it.contains(".so"))
+        };
     let is_named = |(index, frame)| is_whole(index, frame) && !SYSTEM.is_match(&Frame::text(frame));
-    if report.message.as_ref().is_some_and(|it| NO_MEMORY.is_match(it)) || any(top, &NO_MEMORY) {
+    // An obfuscated name may be that of one of TFLite's own classes.
+    let is_disguised =
+        report.frames.iter().find(|frame| frame.owner() != Owner::System).is_some_and(Frame::is_obfuscated);
+    if [&report.message, &report.cause].into_iter().flatten().any(|it| NO_MEMORY.is_match(it)) || any(top, &NO_MEMORY) {
         evidence.support(OutOfMemory, 9, "An allocation failed.");
     } else if report.signal == Some(Signal::Ill) {
         evidence.support(UnsupportedInstruction, 9, "SIGILL: the processor refused an instruction.");
     } else if any(top, &GPU) {
         evidence.support(GpuDriver, 9, "The innermost frames are in a GPU driver or the GPU delegate.");
-    } else if any(top, &OTHER_RUNTIME) && !any(top, &TFLITE) {
+    } else if top.iter().any(|frame| frame.owner() == Owner::OtherRuntime) && !passes_through_tflite(top) {
         evidence.support(OutsideTflite, 9, "The innermost frames are in another library.");
-    } else if !in_tflite && report.frames.iter().enumerate().any(is_named) {
+    } else if !in_tflite && !is_disguised && report.frames.iter().enumerate().any(is_named) {
         evidence.support(OutsideTflite, 6, "No frame names TFLite.");
         evidence.doubt(OutsideTflite, 0, "A stripped or cut-off stack can hide it.");
         return report.copy.is_none();
@@ -142,7 +150,7 @@ fn weigh_detector(report: &Report, evidence: &mut Evidence) {
     let freed_by = |sign: &str| report.freed_at.iter().any(|frame| frame.text().contains(sign));
     if said.contains("data race") || said.contains("double free") {
         evidence.support(SharedAcrossThreads, 12, "The detector saw two accesses that nothing orders, or two frees.");
-    } else if any(&report.freed_at, &DELETES) {
+    } else if report.freed_at.iter().any(phase::deletes_interpreter) {
         evidence.support(ClosedDuringUse, 14, "The memory was freed when an interpreter was deleted.");
     } else if freed_by("Arena") || freed_by("TfLiteTensorRe") {
         evidence.support(StaleTensor, 14, "The memory was freed when tensors were reallocated.");
@@ -163,6 +171,16 @@ fn weigh_signal(report: &Report, evidence: &mut Evidence) {
             evidence.support(ModelTruncated, 12, "BUS_ADRERR is a read past the end of a mapped file.")
         }
         Some("BUS_ADRALN") => evidence.support(ModelMisaligned, 12, "BUS_ADRALN is an access at a misaligned address."),
+        // Apple's systems raise it for other faults too.
+        None if report.signal == Some(Signal::Bus)
+            && report.platform != Some(Platform::Apple)
+            && report.names_tflite() =>
+        {
+            evidence.support(ModelTruncated, 9, "SIGBUS is most often a read past the end of a mapped file.");
+            if report.architecture == Some(Architecture::Arm) {
+                evidence.support(ModelMisaligned, 8, "On 32-bit Arm, an access at a misaligned address raises it too.");
+            }
+        }
         _ => {}
     }
     if in_model && report.signal == Some(Signal::Bus) {
@@ -207,11 +225,14 @@ fn weigh_phase(report: &Report, evidence: &mut Evidence) {
             evidence.support(id, 3, "The C library found memory or a lock that was already freed or overwritten.");
         }
     } else if report.phase == Some(Phase::Invoke) && matches!(report.signal, Some(Signal::Abrt | Signal::Fpe)) {
-        evidence.support(KernelFault, 3, "An operator aborts on a failed check, and can divide by a size of 0.");
+        evidence.support(KernelFault, 4, "An operator aborts on a failed check, and can divide by a size of 0.");
     }
     let is_wild = report.address().is_some() && !is_null && report.signal == Some(Signal::Segv);
     if is_wild && report.phase == Some(Phase::Invoke) && report.language == Language::C {
         evidence.support(ModelReleased, 2, "No frame is Java's or Python's, whose bindings keep the model alive.");
+    }
+    if report.access == Some(Access::Write) {
+        evidence.doubt(ModelReleased, 4, "The access was a write, and a model's bytes are only read.");
     }
     if is_null {
         evidence.doubt(ModelReleased, 3, "The address is near 0, where no model was ever mapped.");
@@ -220,7 +241,8 @@ fn weigh_phase(report: &Report, evidence: &mut Evidence) {
 
 fn weigh_copy(report: &Report, is_null: bool, evidence: &mut Evidence) {
     // Whose memory faulted, when both the direction and the side are known.
-    let is_buffer = report.copy.zip(report.is_input).map(|(copy, copies_in)| (copy.side == Side::Source) == copies_in);
+    let is_buffer =
+        report.faulted_side().zip(report.is_input).map(|(side, copies_in)| (side == Side::Source) == copies_in);
     let why = match report.copy {
         Some(CopyFault { side: Side::Source, offset: 0, .. }) => "The very first byte of the source was gone.",
         Some(CopyFault { offset: 0, .. }) => "The very first byte of the destination was gone.",
@@ -242,7 +264,8 @@ fn weigh_copy(report: &Report, is_null: bool, evidence: &mut Evidence) {
     }
     if is_buffer != Some(false) {
         evidence.support(BufferReleased, 6, why);
-        let at_end = report.copy.is_some_and(|copy| copy.offset > 0);
+        // Some routines store their first few bytes last, so a fault just past the start is one at the start.
+        let at_end = report.copy.is_some_and(|copy| copy.offset > 64);
         evidence.support(BufferTooSmall, if at_end { 7 } else { 2 }, why);
     }
     if is_buffer != Some(true) {

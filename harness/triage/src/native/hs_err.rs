@@ -1,6 +1,6 @@
 //! The `hs_err` file of a JVM.
 
-use super::{Fact, Stack, architecture, frame, registers, signal};
+use super::{Fact, architecture, frame, registers, signal};
 use crate::patterns::Pattern;
 
 pub(super) const PATTERNS: &[Pattern<Fact>] = &[
@@ -12,11 +12,11 @@ pub(super) const PATTERNS: &[Pattern<Fact>] = &[
     ),
     (r"^(?:# )?Java VM: .*", architecture),
     (r"^Native frames:", |_| Some(Fact::Restart)),
-    // These repeat the native frames.
-    (r"^Java frames:", |_| Some(Fact::Stack(Stack::Other))),
+    (r"^Java frames:", |_| Some(Fact::JavaFrames)),
     // Behind a `#` stands the problematic frame, which is all that the console shows.
     (r"^(?:# )?[CV] +\[(?<module>[^+\]]+)\+(?<pc>0x[0-9a-f]+)\] *(?<function>.*)", frame),
     (r"^(?:j|J [0-9]+ +(?:[cC][12] )?) *(?<function>[a-zA-Z][0-9A-Za-z_.$]+\.[0-9A-Za-z_$<>]+)\(", frame),
     (r"^(?:# )?v +~(?<function>[A-Z].+)", frame),
+    (r"^R(?:AX|SP)=0x[0-9a-f]+, .*", registers),
     (r"^R[0-9]{1,2}=0x[0-9a-f]+$", registers),
 ];

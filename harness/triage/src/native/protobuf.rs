@@ -4,13 +4,16 @@
 use prost::Message;
 
 use super::{Builder, Fact, Stack};
+use crate::origin::device_of_fingerprint;
 use crate::report::clipped;
-use crate::{Architecture, Frame, Report};
+use crate::{Architecture, Frame, Platform, Report};
 
 #[derive(Message)]
 struct Tombstone {
     #[prost(uint32, tag = "1")]
     architecture: u32,
+    #[prost(string, tag = "2")]
+    fingerprint: String,
     #[prost(uint32, tag = "6")]
     tid: u32,
     #[prost(message, optional, tag = "10")]
@@ -41,6 +44,20 @@ struct Signal {
 struct Cause {
     #[prost(string, tag = "1")]
     text: String,
+    #[prost(message, optional, tag = "2")]
+    memory_error: Option<MemoryError>,
+}
+
+#[derive(Message)]
+struct MemoryError {
+    #[prost(message, optional, tag = "3")]
+    heap: Option<HeapObject>,
+}
+
+#[derive(Message)]
+struct HeapObject {
+    #[prost(message, repeated, tag = "6")]
+    freed_at: Vec<StackFrame>,
 }
 
 #[derive(Message)]
@@ -90,6 +107,8 @@ pub(crate) fn is_start(bytes: &[u8]) -> bool {
 pub(crate) fn read(bytes: &[u8]) -> Result<Option<Report>, prost::DecodeError> {
     let tombstone = Tombstone::decode(bytes)?;
     let mut builder = Builder::new(1);
+    builder.report.platform = Some(Platform::Android);
+    builder.report.device = device_of_fingerprint(&tombstone.fingerprint);
     let architectures = [Architecture::Arm, Architecture::Aarch64, Architecture::X86, Architecture::X86_64];
     if let Some(&name) = architectures.get(tombstone.architecture as usize) {
         builder.add(Fact::Architecture(name));
@@ -100,7 +119,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Option<Report>, prost::DecodeError> {
             name: name.parse().ok(),
             code: Some(clipped(&code)),
             address,
-            thread: None,
+            ..super::Fault::default()
         }));
     }
     let abort_message = String::from_utf8_lossy(&tombstone.abort_message);
@@ -110,10 +129,11 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Option<Report>, prost::DecodeError> {
     let thread = Thread::decode(tombstone.threads.get(&tombstone.tid).map_or(&[][..], Vec::as_slice))?;
     builder.add(Fact::Registers(thread.registers.into_iter().map(|it| (it.name, it.value)).collect()));
     builder.add(Fact::Stack(Stack::Faulting));
-    for frame in thread.frames {
-        let named = Frame::new(Some(&frame.function), Some(&frame.file), Some(&format!("{:x}", frame.pc)));
-        let build_id = (!frame.build_id.is_empty()).then(|| clipped(&frame.build_id));
-        builder.add(Fact::Frame(None, Frame { offset: Some(frame.pc), build_id, ..named }));
+    thread.frames.iter().for_each(|it| builder.add(frame(it)));
+    // MTE lists several possible causes, the likeliest first.
+    if let Some(heap) = tombstone.causes.first().and_then(|cause| cause.memory_error.as_ref()?.heap.as_ref()) {
+        builder.add(Fact::Stack(Stack::Freed));
+        heap.freed_at.iter().for_each(|it| builder.add(frame(it)));
     }
     if !tombstone.mappings.is_empty() && builder.report.fault_address.is_some() {
         builder.add(Fact::Unmapped);
@@ -122,4 +142,10 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Option<Report>, prost::DecodeError> {
         builder.add(Fact::Mapping { range: start..=end.saturating_sub(1), name: clipped(&name) });
     }
     Ok(builder.finish())
+}
+
+fn frame(frame: &StackFrame) -> Fact {
+    let named = Frame::new(Some(&frame.function), Some(&frame.file), Some(&format!("{:x}", frame.pc)));
+    let build_id = (!frame.build_id.is_empty()).then(|| clipped(&frame.build_id));
+    Fact::Frame(None, Frame { offset: Some(frame.pc), build_id, ..named })
 }

@@ -29,6 +29,10 @@ pub(super) const PATTERNS: &[Pattern<Fact>] = &[
     (r"^Atomic (?<access>read|write) of size [0-9]+ at (?<address>0x[0-9a-f]+) by", |found| {
         Some(Fact::SignalDetail(signal(found)))
     }),
+    (r"The signal is caused by a (?<access>READ|WRITE) memory access", |found| Some(Fact::SignalDetail(signal(found)))),
+    (r"Hint: this fault was caused by a dereference of a high value address", |_| {
+        Some(Fact::SignalDetail(Fault { code: Some("SI_KERNEL".into()), ..Fault::default() }))
+    }),
     (CAUSE, |found| Some(Fact::Cause(clipped(found.text("cause")?)))),
     (FREED, |_| Some(Fact::Stack(Stack::Freed))),
     (ALLOCATED, |_| Some(Fact::Stack(Stack::Other))),

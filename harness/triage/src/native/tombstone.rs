@@ -1,22 +1,18 @@
 //! Android's tombstones and logcat dumps, and what Play Console and Crashlytics make of them.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::{Fact, Stack, architecture, registers, signal};
 use crate::Frame;
-use crate::patterns::{Found, Pattern, regex};
+use crate::patterns::{Found, Pattern, signs};
 use crate::report::{clipped, hex};
 
 pub(super) const PATTERNS: &[Pattern<Fact>] = &[
     (r"^(?:\*\*\* ){4}", |_| Some(Fact::Banner)),
     (
-        r"atal signal [0-9]+ \((?<signal>SIG[A-Z]+)\)(?:, code (?<si_code>-?[0-9]+)(?: \((?<code>[A-Z_]+)[^,)]*\))?)?(?:(?:, fault addr| at) (?<address>(?:0x)?[0-9a-f]+))?(?:.*(?:in tid|, thread) (?<thread>[0-9]+))?",
+        r"atal signal [0-9]+ \((?<signal>SIG[A-Z]+)\)(?:, code (?<si_code>-?[0-9]+)(?: \((?<code>[A-Z_]+)[^,)]*\))?)?(?:(?:, fault addr| at) (?<address>(?:0x)?[0-9a-f]+)(?: \((?<access>read|write)\))?)?(?:.*(?:in tid|, thread) (?<thread>[0-9]+))?",
         |found| Some(Fact::Notice(signal(found))),
     ),
     (
-        r"ignal [0-9]+ \((?<signal>SIG[A-Z]+)\)(?:, code (?<si_code>-?[0-9]+)(?: \((?<code>[A-Z_]+)?[^)]*\))?)?(?:,? fault addr (?<address>(?:0x)?[0-9a-f]+))?",
+        r"ignal [0-9]+ \((?<signal>SIG[A-Z]+)\)(?:, code (?<si_code>-?[0-9]+)(?: \((?<code>[A-Z_]+)?[^)]*\))?)?(?:,? fault addr (?<address>(?:0x)?[0-9a-f]+)(?: \((?<access>read|write)\))?)?",
         |found| Some(Fact::Signal(signal(found))),
     ),
     (r"^C?rashed: .*(?<signal>SIG[A-Z]{3,4})(?: +(?<address>0x[0-9a-f]+))?", |found| {
@@ -28,9 +24,11 @@ pub(super) const PATTERNS: &[Pattern<Fact>] = &[
     (r"^A?BI: .*", architecture),
     (r"^(?:Cause|Abort message): (?<cause>.+)", |found| Some(Fact::Cause(clipped(found.text("cause")?)))),
     (r"^x[0-9]{1,2} +[0-9a-f]{8,16}(?: +[a-z0-9]{2,3} +[0-9a-f]{8,16})*", registers),
-    (r"^b?acktrace:", |_| Some(Fact::Stack(Stack::Faulting))),
+    (r"^r(?:ax|[sd]i|8|12) +[0-9a-f]{16}(?: +[a-z0-9]{2,3} +[0-9a-f]{16})*", registers),
+    (r"^b?acktrace:", |_| Some(Fact::Backtrace)),
     (r"^deallocated by thread", |_| Some(Fact::Stack(Stack::Freed))),
-    (r"^(?:(?:--- ){4}|allocated by thread|stack:$)", |_| Some(Fact::Stack(Stack::Other))),
+    (r"^(?:--- ){4}", |_| Some(Fact::Stack(Stack::NextThread))),
+    (r"^(?:allocated by thread|stack:$)", |_| Some(Fact::Stack(Stack::Other))),
     (r"(?:^|#)(?<number>[0-9]{1,3})[ \t]+pc[ \t]+(?<pc>(?:0x)?[0-9a-f]+)(?:[ \t]+(?<rest>.*))?", frame),
     (r"^--->Fault address falls", |_| Some(Fact::Unmapped)),
     (
@@ -42,11 +40,17 @@ pub(super) const PATTERNS: &[Pattern<Fact>] = &[
 
 /// What follows the pc: a path, then some of `(offset …)`, `(function+n)` and `(BuildId: …)`.
 fn frame(found: &Found) -> Option<Fact> {
-    static NOISE: LazyLock<Regex> =
-        LazyLock::new(|| regex(r" *(?:\((?:offset 0x[0-9a-f]+|BuildId: [0-9a-f]*|deleted)\)?|<[0-9]+>$)"));
+    signs! {
+        NOISE = r" *(?:\((?:offset 0x[0-9a-f]+|BuildId: [0-9a-f]*|deleted)\)?|<[0-9]+>$|\[(?:arm|x86)[^\]]*\]$)";
+    }
     let rest = NOISE.replace_all(found.text("rest").unwrap_or(""), "");
-    let (path, function) = rest.split_once(" (").map_or((&*rest, None), |(path, function)| (path, Some(function)));
-    let function = function.map(|it| it.strip_suffix(')').unwrap_or(it));
+    // Bugly and ndk-stack put the function after the library with no brackets.
+    let unbracketed = rest.find(".so ").filter(|&at| !rest[at + 4..].trim_start().starts_with('('));
+    let (path, function) = match (unbracketed, rest.split_once(" (")) {
+        (Some(at), _) => (&rest[..at + 3], Some(&rest[at + 4..])),
+        (None, Some((path, function))) => (path, Some(function.strip_suffix(')').unwrap_or(function))),
+        (None, None) => (&*rest, None),
+    };
     let after_id = found.all().split_once("(BuildId: ").and_then(|(_, rest)| rest.split_once(')'));
     let (offset, build_id) = (found.text("pc").and_then(hex), after_id.map(|(id, _)| clipped(id)));
     let frame = Frame { offset, build_id, ..Frame::new(function, Some(path), found.text("pc")) };
