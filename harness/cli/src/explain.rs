@@ -17,10 +17,6 @@ fn answer(report: &Report) -> String {
     }
 }
 
-pub(crate) fn in_brief(report: &Report, place: &str) -> String {
-    format!("  {place}: {}\n", answer(report))
-}
-
 /// A tensor of a model, on one line.
 pub(crate) fn tensor(tensor: &Tensor) -> String {
     let mut text = format!("{:?} {} {:?}", tensor.name, tensor.element, tensor.shape);
@@ -55,22 +51,35 @@ fn hypothesis(text: &mut String, number: usize, hypothesis: &Hypothesis) {
 
 pub(crate) fn in_full(report: &Report, place: &str, verbose: bool) -> String {
     let mut text = format!("{}{}.\n", if report.hypotheses.is_empty() { "" } else { "Best fit: " }, answer(report));
-    let signal = [report.signal.map(|signal| signal.to_string()), report.code.clone(), report.fault_address.clone()];
+    let signal = [
+        report.signal.map(|signal| signal.to_string()),
+        report.code.clone(),
+        report.fault_address.clone(),
+        report.access.map(|access| format!("({access})")),
+    ];
     let signal: Vec<String> = signal.into_iter().flatten().collect();
     let top = report.frames.first().and_then(|frame| frame.function.as_ref().or(frame.module.as_ref()));
     let named = |it: &triage::Named| {
-        format!("{} {}: {}", if it.is_input { "input" } else { "output" }, it.index, tensor(&it.tensor))
+        let side = if it.is_input { "input" } else { "output" };
+        format!("{side} {} of {}: {}", it.index, it.model_name.as_deref().unwrap_or("the model"), tensor(&it.tensor))
     };
+    let in_app = report.app_frame.as_ref().and_then(|frame| {
+        let line = frame.line.map(|line| format!(", line {line}")).unwrap_or_default();
+        Some(frame.bare_function().or(frame.module.clone())? + &line)
+    });
     let tensors: Vec<String> = report.tensors.iter().take(4).map(named).collect();
     let facts = [
         ("where", Some(place.to_owned())),
         ("message", report.message.clone()),
         ("signal", (!signal.is_empty()).then(|| signal.join(" "))),
         ("in", top.map(|name| name.chars().take(100).collect())),
+        ("app", in_app),
+        ("operator", report.operator.clone()),
         ("tensor", (!tensors.is_empty()).then(|| tensors.join("\n"))),
         ("phase", report.phase.map(|phase| phase.to_string())),
         ("address in", report.mapping.clone()),
         ("memcpy", report.copy.as_ref().map(drawing)),
+        ("to decide", report.deciding_check.clone()),
     ];
     facts
         .into_iter()
@@ -83,7 +92,7 @@ pub(crate) fn in_full(report: &Report, place: &str, verbose: bool) -> String {
     if !rest.is_empty() {
         let _ = writeln!(
             text,
-            "\nAlso possible: {}. --verbose explains each.",
+            "Also possible: {}. --verbose explains each.",
             rest.iter().map(|it| it.id.to_string()).collect::<Vec<_>>().join(", ")
         );
     }
@@ -91,7 +100,7 @@ pub(crate) fn in_full(report: &Report, place: &str, verbose: bool) -> String {
         let _ = writeln!(text, "Ruled out: {}. {}", out.id, out.because);
     }
     let whole = (report.kind == Kind::Unrecognised)
-        .then_some("The whole log around the failure, such as that of `adb logcat -d`.");
+        .then_some("The whole log around the failure, from the app's or the program's own output.");
     for wanted in report.collect_next.iter().copied().chain(whole) {
         let _ = writeln!(text, "Collect next: {wanted}");
     }

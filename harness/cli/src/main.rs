@@ -5,6 +5,7 @@ mod explain;
 mod home;
 mod options;
 mod output;
+mod problems;
 
 use std::process::ExitCode;
 use std::time::Duration;

@@ -1,15 +1,16 @@
 //! Reads reports, with the help of whatever else the user has: a model, symbols and a mapping.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use runner::{BuildIds, Progress, files};
 use serde::Serialize;
-use triage::{Kind, Mapping, Report, limits};
+use triage::model::Model;
+use triage::{Kind, Mapping, Problems, Report, Tally, limits};
 
 use crate::models::{self, Opened};
+use crate::packed::{self, open};
 
 /// Past this many reports, a repeat of a failure is only counted.
 const LISTED: usize = 500;
@@ -48,6 +49,8 @@ pub struct Intake {
     pub reports: Vec<Listed>,
     pub groups: Vec<Group>,
     pub models: Vec<Opened>,
+    pub problems: Problems,
+    tally: Tally,
     by_signature: HashMap<String, usize>,
     overflowed: bool,
     symbols: Option<BuildIds>,
@@ -68,8 +71,15 @@ impl Intake {
         };
         let models: Vec<_> = intake.models.iter().map(|opened| opened.model.clone()).collect();
         for path in files::find(paths, "file", |_| Ok(true))? {
-            intake.scan(&path, &models).with_context(|| format!("cannot read {}", path.display()))?;
+            let outcome = intake.scan(&path, &models, progress);
+            match outcome.with_context(|| format!("cannot read {}", path.display())) {
+                // One bad file in a folder loses no other. A file that the user named must be read.
+                Err(error) if !paths.contains(&path) => progress.say(format!("warning: {error:#}")),
+                outcome => outcome?,
+            }
+            ensure!(!intake.overflowed, "there are more than the limit of {GROUPS} different failures");
         }
+        intake.problems = std::mem::take(&mut intake.tally).finish();
         if intake.symbols.as_ref().is_some_and(BuildIds::is_unused) {
             progress.say("warning: no library under --symbols has the build id of any frame");
         }
@@ -87,53 +97,77 @@ impl Intake {
         self.reports[group.first].report.kind != Kind::Unrecognised
     }
 
-    fn scan(&mut self, path: &Path, models: &[triage::model::Model]) -> Result<()> {
-        let mut found = false;
-        let add = |mut report: Report| {
-            found = true;
-            for frame in report.frames.iter_mut().chain(&mut report.freed_at) {
-                self.symbols.iter_mut().for_each(|symbols| symbols.name(frame));
-                self.mapping.iter().for_each(|mapping| mapping.restore(frame));
+    /// Counts a file with no failure as one unrecognised report.
+    fn scan(&mut self, path: &Path, models: &[Model], progress: &Progress) -> Result<()> {
+        let (mut has_failure, mut has_noise) = (false, false);
+        let outcome = packed::for_each_log(path, |name, log| {
+            let add = |mut report: Report| {
+                if report.kind != Kind::Unrecognised {
+                    has_failure = true;
+                    self.complete(&mut report, models);
+                    return self.add(name, report);
+                }
+                if report.was_skipped() {
+                    progress.say(format!("warning: {name}: {}", report.message.as_deref().unwrap_or("")));
+                }
+                has_noise = true;
+                self.tally.add(&report, &place(name, &report), None);
+            };
+            Ok(triage::scan_with_noise(log, add)?)
+        });
+        if !has_failure {
+            let (name, nothing) = (path.display().to_string(), Report::default());
+            let number = self.list(&name, nothing.clone(), false);
+            if !has_noise {
+                self.tally.add(&nothing, &name, number);
             }
-            if self.symbols.is_some() || self.mapping.is_some() || !models.is_empty() {
-                triage::diagnose(&mut report, models);
-            }
-            self.add(path, report);
-        };
-        if path == "-" {
-            triage::scan(std::io::stdin(), add)?;
-        } else {
-            triage::scan(open(path, limits::FILE_BYTES)?, add)?;
         }
-        if !found {
-            self.add(path, Report::default());
-        }
-        ensure!(!self.overflowed, "there are more than the limit of {GROUPS} different failures");
-        Ok(())
+        outcome
     }
 
-    fn add(&mut self, file: &Path, report: Report) {
+    /// Names a report's frames, and weighs it again with those names and the models.
+    fn complete(&mut self, report: &mut Report, models: &[Model]) {
+        for frame in report.frames.iter_mut().chain(&mut report.freed_at) {
+            self.symbols.iter_mut().for_each(|symbols| symbols.name(frame));
+            self.mapping.iter().for_each(|mapping| mapping.restore(frame));
+        }
+        if self.symbols.is_some() || self.mapping.is_some() || !models.is_empty() {
+            triage::diagnose(report, models);
+        }
+        for tensor in &mut report.tensors {
+            tensor.model_name = Some(self.models[tensor.model].name.clone());
+        }
+    }
+
+    fn add(&mut self, file: &str, report: Report) {
+        let number = self.list(file, report.clone(), self.tally.is_new(&report));
+        if !self.overflowed {
+            self.tally.add(&report, &place(file, &report), number);
+        }
+    }
+
+    /// Counts a report in its group, and gives its place in `reports` if it is listed there.
+    fn list(&mut self, file: &str, report: Report, is_new_problem: bool) -> Option<usize> {
         let signature = report.signature();
         let known = self.by_signature.get(&signature).copied();
-        let group = known.unwrap_or(self.groups.len());
-        if group == GROUPS {
+        let (group, number) = (known.unwrap_or(self.groups.len()), self.reports.len());
+        let is_listed = known.is_none() || is_new_problem || number < LISTED;
+        if group == GROUPS || (is_listed && number == LISTED + 2 * GROUPS) {
             self.overflowed = true;
-            return;
+            return None;
         }
         if known.is_none() {
             self.by_signature.insert(signature.clone(), group);
-            self.groups.push(Group { signature, count: 0, first: self.reports.len() });
+            self.groups.push(Group { signature, count: 0, first: number });
         }
         self.groups[group].count += 1;
-        if known.is_none() || self.reports.len() < LISTED {
-            self.reports.push(Listed { file: file.display().to_string(), group, report });
+        if is_listed {
+            self.reports.push(Listed { file: file.to_owned(), group, report });
         }
+        is_listed.then_some(number)
     }
 }
 
-/// Refuses a file that is past its limit before any of it is read.
-fn open(path: &Path, limit: u64) -> Result<File> {
-    let file = File::open(path)?;
-    ensure!(file.metadata()?.len() <= limit, triage::Error::TooLarge(limit));
-    Ok(file)
+fn place(file: &str, report: &Report) -> String {
+    if report.line > 0 { format!("{file}:{}", report.line) } else { file.to_owned() }
 }

@@ -7,6 +7,7 @@ use crate::messages::gather::Gatherer;
 use crate::messages::{self, Line};
 use crate::native::{self, Builder, Fact};
 use crate::origin::Note;
+use crate::report::Detail;
 use crate::{Error, Report, framing, limits};
 
 /// Lines within which Java's frames continue a native stack.
@@ -15,15 +16,19 @@ const BELOW_NATIVE_STACK: u64 = 3;
 pub(crate) fn read(text: impl Read, found: &mut dyn FnMut(Report)) -> Result<(), Error> {
     let mut scanner = Scanner::new(found);
     let mut text = BufReader::with_capacity(1 << 16, text);
-    let (mut line, mut total) = (Vec::new(), 0);
+    let (mut line, mut total, mut is_skipping) = (Vec::new(), 0, false);
     while text.by_ref().take(limits::LINE_BYTES + 1).read_until(b'\n', &mut line)? > 0 {
         total += line.len() as u64;
-        if line.len() as u64 > limits::LINE_BYTES {
-            return Err(Error::LongLine(scanner.number + 1));
-        } else if total > limits::FILE_BYTES {
+        if total > limits::FILE_BYTES {
             return Err(Error::TooLarge(limits::FILE_BYTES));
         }
-        String::from_utf8_lossy(&line).trim_end().split('\r').for_each(|part| scanner.line(part));
+        let is_too_long = line.len() as u64 > limits::LINE_BYTES;
+        if !is_too_long && !is_skipping {
+            String::from_utf8_lossy(&line).trim_end().split('\r').for_each(|part| scanner.line(part));
+        } else if !is_skipping {
+            scanner.skip_line();
+        }
+        is_skipping = is_too_long && !line.ends_with(b"\n");
         line.clear();
     }
     scanner.finish();
@@ -59,6 +64,7 @@ struct Scanner<'a> {
     /// The first warning. It is a report only in a text that has no other.
     warning: Option<Report>,
     has_report: bool,
+    has_skipped: bool,
     notes: Notes,
     found: &'a mut dyn FnMut(Report),
 }
@@ -72,6 +78,7 @@ impl<'a> Scanner<'a> {
             waiting: BTreeMap::new(),
             warning: None,
             has_report: false,
+            has_skipped: false,
             notes: Notes::default(),
             found,
         }
@@ -106,6 +113,15 @@ impl<'a> Scanner<'a> {
             }
         }
         self.release();
+    }
+
+    fn skip_line(&mut self) {
+        self.number += 1;
+        if !std::mem::replace(&mut self.has_skipped, true) {
+            let message = Some(format!("Lines longer than the limit of {} bytes were skipped", limits::LINE_BYTES));
+            let report = Report { line: self.number, message, detail: Detail::Skipped, ..Report::default() };
+            self.waiting.insert(self.number, report);
+        }
     }
 
     fn is_below_native_stack(&self) -> bool {

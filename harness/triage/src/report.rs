@@ -42,6 +42,8 @@ pub enum Language {
 pub struct Named {
     /// The model's place among those that were given.
     pub model: usize,
+    /// The name of that model's file, which whoever opened it fills in.
+    pub model_name: Option<String>,
     pub is_input: bool,
     pub index: usize,
     #[serde(flatten)]
@@ -105,6 +107,8 @@ pub(crate) enum Detail {
     Precondition,
     /// The message stops before its end.
     CutOff,
+    /// A line was too long to read.
+    Skipped,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -205,7 +209,7 @@ impl Report {
     pub(crate) fn clarity(&self) -> Clarity {
         match self.detail {
             Detail::Said(saying) => saying.clarity,
-            Detail::Unknown => Clarity::Unknown,
+            Detail::Unknown | Detail::Skipped => Clarity::Unknown,
             Detail::CutOff | Detail::Precondition => Clarity::Vague,
             Detail::Node => Clarity::Operator,
             Detail::None | Detail::Ranks { .. } | Detail::Dimension { .. } | Detail::Check | Detail::BufferOverflow => {
@@ -230,6 +234,11 @@ impl Report {
     /// Whether its words hold all of another message's.
     pub(crate) fn has_wording_of(&self, other: &Report) -> bool {
         !other.wording.is_empty() && self.wording.contains(&other.wording)
+    }
+
+    /// Whether it stands for a line that was too long to read.
+    pub fn was_skipped(&self) -> bool {
+        self.detail == Detail::Skipped
     }
 
     /// Whether a signal or a sanitizer ended the process, as against a call that returned an error.

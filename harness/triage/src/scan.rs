@@ -9,8 +9,6 @@ use crate::{Kind, Report, diagnose, export, limits, log};
 pub enum Error {
     #[error(transparent)]
     Io(#[from] std::io::Error),
-    #[error("line {0} is longer than the limit of {max} bytes; is this a log?", max = limits::LINE_BYTES)]
-    LongLine(u64),
     #[error("it is larger than the limit of {0} bytes")]
     TooLarge(u64),
     #[error("it starts like a protobuf tombstone, but is damaged or cut off: {0}")]
@@ -35,8 +33,8 @@ pub fn scan(input: impl Read, mut found: impl FnMut(Report)) -> Result<(), Error
     })
 }
 
-/// As `scan`, and gives an unrecognised report for each row of an export that holds no failure, and for each
-/// exception that ended the app and has nothing to do with TFLite.
+/// As `scan`, and gives an unrecognised report for each row of an export that holds no failure, for each
+/// exception that ended the app and has nothing to do with TFLite, and for the first line that is too long to read.
 pub fn scan_with_noise(input: impl Read, mut found: impl FnMut(Report)) -> Result<(), Error> {
     let found = &mut |mut report: Report| {
         diagnose(&mut report, &[]);

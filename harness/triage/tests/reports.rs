@@ -206,10 +206,13 @@ fn a_protobuf_tombstone_is_read_by_its_field_numbers() {
 }
 
 #[test]
-fn ordinary_logs_hold_no_report_and_an_endless_line_is_refused() {
+fn ordinary_logs_hold_no_report_and_an_oversized_line_loses_none() {
     assert!(scan("I/Camera: signal strength 4\n#1 in the charts\n0 errors\nbacktrace:\n\tat a.b(c)\n").is_empty());
-    let endless = std::io::Read::take(std::io::repeat(b'a'), 2 * limits::LINE_BYTES);
-    assert!(matches!(triage::scan(endless, drop), Err(Error::LongLine(1))));
+    let text =
+        format!("{}Segmentation fault\n{}", "a".repeat(2 * limits::LINE_BYTES as usize + 2), sample("java-stride"));
+    let mut found = Vec::new();
+    triage::scan_with_noise(text.as_bytes(), |report| found.push((report.line, report.was_skipped()))).unwrap();
+    assert_eq!(found, [(1, true), (3, false)]);
 }
 
 #[test]

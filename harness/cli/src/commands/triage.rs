@@ -2,49 +2,87 @@
 
 use std::path::PathBuf;
 
-use intake::Listed;
+use intake::Intake;
 use runner::Result;
 use serde_json::json;
+use triage::{Problem, Problems, Report};
 
-use crate::explain;
 use crate::options::Aids;
 use crate::output::Answer;
+use crate::{explain, problems};
 
 /// Read crash reports and error messages, and rank their explanations
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  adb logcat -d | tflite-repro triage -\n  \
-                        tflite-repro triage crash.txt --model app.apk --mapping mapping.txt")]
+                        tflite-repro triage crash.txt --model app.apk --mapping mapping.txt\n  \
+                        tflite-repro triage week.jsonl --format markdown")]
 pub(crate) struct Args {
-    /// A log, tombstone or pasted page; a folder of them; or - for standard input
+    /// A log, tombstone or pasted page; an export as JSON or CSV; a folder of them; or - for standard input
     #[arg(required = true, value_name = "REPORT")]
     reports: Vec<PathBuf>,
     /// Show every hypothesis of every failure
     #[arg(long, short)]
     verbose: bool,
+    /// How to print the problems
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
     #[command(flatten)]
     aids: Aids,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Markdown,
+    Csv,
+}
+
 pub(crate) fn run(args: Args) -> Result<Answer> {
     let all = args.aids.read(&args.reports)?;
-    let mut text = String::new();
-    for (rank, group) in all.commonest().into_iter().enumerate() {
-        let Listed { file, report, .. } = &all.reports[group.first];
-        let times = if group.count > 1 { format!("{} times, first at ", group.count) } else { String::new() };
-        let line = if report.line > 0 { format!(":{}", report.line) } else { String::new() };
-        let place = format!("{times}{file}{line}");
-        text += &match (rank, args.verbose) {
-            (0, _) => explain::in_full(report, &place, args.verbose),
-            (_, true) => format!("\n{}", explain::in_full(report, &place, true)),
-            (1, false) => format!("\nAlso found (--verbose explains each):\n{}", explain::in_brief(report, &place)),
-            (_, false) => explain::in_brief(report, &place),
-        };
-    }
+    let mut text = match args.format {
+        Format::Text => as_text(&all, args.verbose),
+        Format::Markdown => problems::markdown(&all.problems),
+        Format::Csv => problems::csv(&all.problems),
+    };
     let mut models = Vec::new();
     for opened in &all.models {
-        text.extend(opened.model.problems.iter().map(|it| format!("{}: {}\n", opened.name, it.message)));
+        if matches!(args.format, Format::Text) {
+            text.extend(opened.model.problems.iter().map(|it| format!("{}: {}\n", opened.name, it.message)));
+        }
         models.push(json!({ "name": opened.name, "problems": opened.model.problems }));
     }
     let status = if all.groups.iter().any(|group| all.is_recognised(group)) { 0 } else { 2 };
-    Ok(Answer { text, json: json!({ "reports": all.reports, "groups": all.groups, "models": models }), status })
+    let Problems { problems, noise } = &all.problems;
+    let json =
+        json!({ "reports": all.reports, "groups": all.groups, "problems": problems, "noise": noise, "models": models });
+    Ok(Answer { text, json, status })
+}
+
+/// The list of problems if there are several, the commonest in full, and the noise.
+fn as_text(all: &Intake, verbose: bool) -> String {
+    let Problems { problems, noise } = &all.problems;
+    let mut parts = Vec::new();
+    if problems.len() > 1 {
+        parts.push(problems::text(problems));
+    }
+    // With no problem, a crash in other code is the answer.
+    let is_crash = |noise: &&Problem| noise.hypothesis.is_some();
+    let explained = problems.iter().chain(noise.iter().filter(is_crash)).take(if verbose { usize::MAX } else { 1 });
+    let mut explained: Vec<&Problem> = explained.collect();
+    if explained.is_empty() {
+        explained.extend(noise.first());
+    }
+    for problem in &explained {
+        let times = if problem.count > 1 { format!("{} times, such as ", problem.count) } else { String::new() };
+        let nothing = Report::default();
+        let report = problem.example_report.map_or(&nothing, |number| &all.reports[number].report);
+        parts.push(explain::in_full(report, &format!("{times}{}", problem.example), verbose));
+    }
+    if problems.len() > 1 && !verbose {
+        parts.push("That is the commonest problem. --verbose explains each.\n".into());
+    }
+    if noise.len() > usize::from(problems.is_empty()) {
+        parts.push(problems::noise_as_text(noise, verbose));
+    }
+    parts.join("\n")
 }

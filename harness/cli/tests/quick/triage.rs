@@ -1,11 +1,13 @@
 //! The `triage` command.
 
 use std::io::Write;
+use std::path::Path;
 use std::process::Stdio;
 
 use serde_json::json;
+use zip::CompressionMethod::Deflated;
 
-use crate::support::{Scratch, checkout, json, program};
+use crate::support::{Scratch, checkout, json, program, said};
 
 #[test]
 fn reports_are_grouped_with_counts() {
@@ -50,4 +52,71 @@ fn a_mapping_shows_which_way_the_copy_went() {
         assert_eq!(hypotheses[0]["id"], best);
         assert_eq!(hypotheses.to_string().contains("stale_tensor"), method == "copyTo");
     }
+}
+
+const CLOSED: &str = "java.lang.IllegalStateException: Internal error: The Interpreter has already been closed.\n\
+                      \tat com.example.birds.Song.classify(Song.kt:40)\n";
+
+fn printed(report: &Path, format: &str) -> String {
+    said(0, program().arg("triage").arg(report).args(["--format", format])).0
+}
+
+#[test]
+fn an_export_gives_its_problems_with_the_noise_apart() {
+    let scratch = Scratch::new();
+    let rows = [("Must call allocateTensors().", "2.0"), (CLOSED, "2.0"), ("It feels slow.", "2.0"), (CLOSED, "2.1")];
+    let lines = rows.map(|(stack, version)| format!("{}\n", json!({ "stack": stack, "app_version": version })));
+    let export = scratch.file("week.jsonl", lines.concat());
+
+    let answer = json(0, &[&"triage", &export]);
+    let first = &answer["problems"][0];
+    let found = json!([first["count"], first["app_frame"], first["reports"], answer["problems"][1]["reports"]]);
+    assert_eq!(found, json!([2, "com.example.birds.Song.classify", [1, 2], [0]]));
+    assert_eq!(json!([answer["problems"][2], answer["noise"][0]["title"]]), json!([null, "It feels slow."]));
+    let text = printed(&export, "text");
+    assert!(text.starts_with("2 problems in 3 reports") && text.contains("2.0 (1), 2.1 (1)"), "{text}");
+    assert!(text.contains("1 x It feels slow."), "{text}");
+}
+
+#[test]
+fn a_users_text_stays_text_in_a_spreadsheet_and_in_markdown() {
+    let scratch = Scratch::new();
+    let device = "=SUM(1,2);+3 | <b>[x](https://example.org)\n@kim";
+    let export = scratch.file("week.jsonl", json!({ "stack": CLOSED, "device": device }).to_string());
+
+    let table = printed(&export, "csv");
+    let rows: Vec<csv::StringRecord> = csv::Reader::from_reader(table.as_bytes()).records().flatten().collect();
+    assert_eq!((rows.len(), &rows[0][6]), (1, "'=SUM(1,2);'+3 | <b>[x](https://example.org) @kim (1)"));
+    let page = printed(&export, "markdown");
+    let inert = "| =SUM(1,2);+3 &#124; &lt;b&gt;\\[x\\](https\\://example.org) @\u{2060}kim (1) |";
+    assert!(page.contains(inert), "{page}");
+}
+
+#[test]
+fn a_compressed_log_and_a_bug_report_are_read() {
+    let scratch = Scratch::new();
+    let mut compressed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    compressed.write_all(CLOSED.as_bytes()).unwrap();
+    let answer = json(0, &[&"triage", &scratch.file("log.gz", compressed.finish().unwrap())]);
+    assert_eq!(answer["problems"][0]["hypothesis"], "closed_during_use");
+
+    let tombstone = std::fs::read(checkout("corpora/reports/tombstone-truncated.txt")).unwrap();
+    let entries = [
+        ("bugreport-rook.txt", Deflated, 1, CLOSED.as_bytes()),
+        ("FS/data/tombstones/tombstone_00", Deflated, 1, &tombstone),
+        ("FS/data/tombstones/tombstone_00.pb", Deflated, 1, b"\x12 the same crash again"),
+    ];
+    let answer = json(0, &[&"triage", &scratch.archive("bugreport.zip", &entries)]);
+    assert_eq!(answer["reports"].as_array().unwrap().len(), 2);
+    assert!(answer["reports"][1]["file"].as_str().unwrap().ends_with("bugreport.zip!FS/data/tombstones/tombstone_00"));
+}
+
+#[test]
+fn a_bad_file_in_a_folder_is_skipped_with_a_warning() {
+    let scratch = Scratch::new();
+    scratch.file("a.bin", b"\x12\xff\xff");
+    scratch.file("b.txt", format!("{}\n{CLOSED}", "x".repeat(2 * triage::limits::LINE_BYTES as usize)));
+    let (text, warnings) = said(0, program().arg("triage").arg(scratch.path("")));
+    assert!(text.contains("(closed_during_use)"), "{text}");
+    assert!(warnings.contains("a.bin") && warnings.contains("b.txt: Lines longer than"), "{warnings}");
 }

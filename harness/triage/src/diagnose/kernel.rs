@@ -18,20 +18,16 @@ signs! {
     TAKES_SHAPES = r"^(?:RESHAPE|CONCATENATION|PACK|SQUEEZE|SPLIT|BROADCAST_TO|SPACE_TO|BATCH_TO)";
 }
 
-fn is_delegate(operator: &str) -> bool {
-    DELEGATE.is_match(operator) && !operator.contains("Flex")
-}
-
 /// Gives the kind of error that the refusal is.
 pub(super) fn weigh(report: &Report, evidence: &mut Evidence) -> Kind {
     let operator = report.operator.as_deref().unwrap_or("");
     let condition = report.condition.as_deref().unwrap_or("");
     // A node is prepared again during a run when its shapes are dynamic, so the phase of the call does not tell.
     let was_running = report.usual_phase == Some(Phase::Invoke);
-    if is_delegate(operator) {
+    if DELEGATE.is_match(operator) {
         evidence.support(DelegateFailed, 9, format!("The node that failed is the delegate {operator}."));
         Kind::RuntimeError
-    } else if operator.contains("Flex") && !was_running {
+    } else if operator.starts_with("Flex") && !was_running {
         evidence.support(MissingOp, 9, format!("{operator} is a TensorFlow operator, which needs the Flex delegate."));
         Kind::ModelError
     } else if UNSUPPORTED.is_match(condition) {

@@ -132,7 +132,7 @@ fn weigh_message(report: &mut Report, evidence: &mut Evidence) {
         Detail::CutOff if report.kind == Kind::BatchMismatch => {
             evidence.support(RaggedBatch, 9, "The message says so.")
         }
-        Detail::None | Detail::CutOff | Detail::Unknown => {}
+        Detail::None | Detail::CutOff | Detail::Unknown | Detail::Skipped => {}
         Detail::Ranks { tensor, buffer } => {
             evidence.support(
                 Rank,

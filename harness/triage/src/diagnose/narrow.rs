@@ -38,7 +38,11 @@ fn candidates<'a>(report: &Report, models: &'a [Model]) -> Vec<(Named, &'a Tenso
                 // A name is enough for a tensor that may have been resized since.
                 let resized = clues[0] == Some(true) && tensor.is_dynamic();
                 if resized || (clues.contains(&Some(true)) && !clues.contains(&Some(false))) {
-                    found.push((Named { model: place, is_input, index, tensor: tensor.clone() }, tensor, &side[..]));
+                    found.push((
+                        Named { model: place, model_name: None, is_input, index, tensor: tensor.clone() },
+                        tensor,
+                        &side[..],
+                    ));
                 }
             }
         }

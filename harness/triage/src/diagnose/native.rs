@@ -12,7 +12,8 @@ use crate::{Access, Architecture, CopyFault, Frame, Kind, Language, Phase, Platf
 signs! {
     /// A name like these in the app's own code is a hint, and no proof, that the crash is TFLite's.
     SOUNDS_LIKE_TFLITE = r"(?i-u)tflite|tensorflow_?lite|tensorflow\.lite|litert|mediapipe";
-    GPU = r"(?i-u)libGLES|libEGL|libOpenCL|adreno|mali\b|libgsl|libllvm-(?:qcom|glnext)|vulkan|libCB\.so|libPVROCL|AGXMetal|tflite::gpu|_gpu_(?:jni|gl|delegate)";
+    GPU = r"(?i-u)libGLES|libEGL|libOpenCL|adreno|mali\b|libgsl|libllvm-(?:qcom|glnext)|vulkan|libCB\.so|libPVROCL|AGXMetal|tflite::gpu|_gpu_(?:jni|gl|delegate)|(?:Gpu|OpenCl|ClGl|Metal)Accelerator|ml_drift";
+    ACCELERATOR = r"(?i-u)libneuralnetworks|libQnn|hexagon|libcdsprpc|libedgetpu|darwinn|vx_delegate|libtim-vx|tim::|libOpenVX|libneuron|nnapi|LiteRtDispatch|^(?:CoreML|Espresso) ";
     SYSTEM = r"^(?:libc[.+-]|libsystem_|libart|libclang_rt|lib[at]san|libpthread|libstdc|libdispatch|libjavacore|libjvm|\[vdso|boot[.-]|base\.apk|split_config)|^ *$|lldb_unnamed|StubRoutines|mem(?:cpy|move)|^ (?:abort|raise|__)";
     JAVA = r"libart|\.oat |\.odex |libjvm|libjavacore|_jni\.so|Java_|^ (?:java|org)\.";
     PYTHON = r"(?i-u)python|interpreter_wrapper|pybind";
@@ -130,6 +131,8 @@ fn weigh_elsewhere(report: &Report, in_tflite: bool, evidence: &mut Evidence) ->
         evidence.support(UnsupportedInstruction, 9, "SIGILL: the processor refused an instruction.");
     } else if any(top, &GPU) {
         evidence.support(GpuDriver, 9, "The innermost frames are in a GPU driver or the GPU delegate.");
+    } else if any(innermost(&report.frames, 2), &ACCELERATOR) {
+        evidence.support(DelegateFailed, 9, "The innermost frames are in an accelerator's driver or its delegate.");
     } else if top.iter().any(|frame| frame.owner() == Owner::OtherRuntime) && !passes_through_tflite(top) {
         evidence.support(OutsideTflite, 9, "The innermost frames are in another library.");
     } else if !in_tflite && !is_disguised && report.frames.iter().enumerate().any(is_named) {

@@ -106,7 +106,7 @@ impl Gatherer {
         self.settle_newest();
         let is_raised = RAISED.is_match(text);
         let (is_general, is_warning) = match report.detail {
-            Detail::Said(saying) => (saying.is_general, saying.is_warning),
+            Detail::Said(saying) => (saying.is_general, saying.is_warning || saying.is_general),
             Detail::Unknown => (true, true),
             _ => (false, false),
         };

@@ -40,7 +40,7 @@ impl From<Report> for Line {
 }
 
 /// An exception of any language, or a line of TFLite's own reporter.
-const ANY_ERROR: &str = r"[A-Za-z](?:Exception|Error)(?::|$)|Unhandled Exception: |\[Error: |^(?:Error|ERROR|panic): |Fatal error: |PlatformException\(|Error Domain=|kLiteRtStatusError";
+const ANY_ERROR: &str = r"[A-Za-z](?:Exception|Error)(?::|$)|Unhandled Exception: |\[Error: |^(?:Error|ERROR|panic): |Fatal error: |PlatformException\(|Error Domain=|^Bad state: |Invalid argument\(s\): |kLiteRtStatusError";
 
 signs! {
     RAISED = r"[A-Za-z](?:Exception|Error)(?::|$)|Unhandled Exception: |\[Error: |^panic: |Fatal error: |PlatformException\(|^Bad state: |^Invalid argument\(s\): ";
@@ -52,6 +52,8 @@ signs! {
     HEADING = r"^(?:.*?(?:[A-Za-z](?:Exception|Error)|Unhandled Exception|\[Error): +)+|^(?:ERROR|WARNING): +";
     WRAPPER = r"^(?:Internal error: )?(?:Failed to run on the given Interpreter|Unexpected failure when preparing tensor allocations|Cannot create interpreter|Failed to apply delegate|Error applying delegate): *";
     TFLITE_WORDS = r"(?-u)TensorFlow ?Lite\b|\bT[Ff] ?Lite\b|\btflite(?:[ :'\x22]|$)|[kK]?TfLite[A-Z]|LiteR[Tt]|litert[_:.]|tensorflowlite|tflite_runtime|interpreter_wrapper|ai_edge_litert|libedgetpu|libtask_[a-z]+_jni|org[./]tensorflow[./]lite[./](?:[A-Z]|gpu|nnapi|task|support|flex|interpreter)|tensorflow/lite/(?:kernels|core|delegates)";
+    /// LiteRT tries every accelerator at each start, and a notebook quotes source that names exceptions.
+    HARMLESS = r"^(?:INFO|VERBOSE): |^WARNING: \[|could not be (?:dynamically )?loaded and registered|Could not load symbol LiteRtRegister|^(?:-*> *)?(?:[0-9]+ +)?(?:except|raise) ";
     /// Building an app and converting a model fail with TFLite's name too, before anything runs.
     NOT_AT_RUN_TIME = r"Converter|lite[/\\]python[/\\](?:convert|lite\.py|wrap_toco)|[Tt]oco|org\.gradle|Could not (?:resolve|find) |No matching distribution|Could not find a version|is not a supported wheel|BUILD:[0-9]|undefined reference|file not found$|Duplicate class";
 }
@@ -81,6 +83,9 @@ pub(crate) fn read(line: &str) -> Option<Line> {
         Row::Say(saying) => Some(said(saying, found).into()),
     })?;
     if let Line::Message(report) = &mut found {
+        if HARMLESS.is_match(line) {
+            return None;
+        }
         annotate(report, line);
     }
     Some(found)

@@ -147,6 +147,11 @@ pub(super) const SHAPES: &[Saying] = &[
     size_error(r"Given shapes, .* are not broadcastable|BytesRequired number of (?:elements|bytes) overflowed", &[FixedShape, NotResized])
         .during(Allocate)
         .because("An operator refused the shapes that it was given."),
+    size_error(r"Label number [0-9]+ mismatch the shape on axis", &[ClassCount]).raised_by(Java),
+    size_error(r"Only supports? loading ARGB_8888 bitmaps|The shape of a (?:RGB|grayscale) image should be", &[Channels, Rank]).raised_by(Java),
+    size_error(r"The size of the array to be loaded does not match the specified shape", &[Resolution, Channels])
+        .raised_by(Java)
+        .because("The array has another number of values than the shape that it is loaded with."),
     size_error(r"Custom allocation is too small for tensor", &[BufferTooSmall]).during(Allocate),
 ];
 
@@ -216,7 +221,7 @@ pub(super) const DELEGATES: &[Saying] = &[
     error(r"TfLite(?:Gpu|Metal)Delegate (?:Invoke|Copy[A-Za-z]+):|Failed to execute (?:graph|request)\. .*(?:Node number|Transfer)", &[DelegateFailed, GpuDriver])
         .during(Invoke),
     error(
-        r"TfLite(?:Gpu|Metal)Delegate (?:Init|Prepare)[ :]|Failed to retrieve TPU context|Failed to prepare for TPU|Could not find the specified NNAPI accelerator|CoreMl Kernel was not initialized|Failed to Compile and save Model|Instantiated delegates \(other than NnApiDelegate\) are not allowed|Failed to (?:create|initialize) (?:the )?(?:Q[Nn][Nn]|Dispatch API|dispatch delegate|delegate kernel)|This Device doesn't support Hexagon",
+        r"TfLite(?:Gpu|Metal)Delegate (?:Init|Prepare)[ :]|Failed to retrieve TPU context|Failed to prepare for TPU|Could not find the specified NNAPI accelerator|CoreMl Kernel was not initialized|Failed to Compile and save Model|Instantiated delegates \(other than NnApiDelegate\) are not allowed|Failed to (?:create|initialize) (?:the )?(?:Q[Nn][Nn]|Dispatch API|dispatch delegate|delegate kernel)|Delegate kernel was not initialized|This Device doesn't support Hexagon",
         &[DelegateFailed],
     )
     .during(Load),

@@ -43,6 +43,13 @@ pub(super) const PATTERNS: &[Pattern<Line>] = &[
             message(Report { detail: Detail::CutOff, tensor_bytes, tensor_shape, ..mismatch(found, Java) })
         },
     ),
+    (r"(?<way>Input) [0-9]+ should have (?<tensor>[0-9]+) bytes, but found (?<buffer>[0-9]+) b", |found| {
+        bytes(found, Java)
+    }),
+    (
+        r"T?he size of byte buffer and the shape do not match\. Expected: (?<tensor>[0-9]+) Actual: (?<buffer>[0-9]+)",
+        |found| bytes(found, Java),
+    ),
     (r"T?he size of byte buffer and the shape do not match.*", |found| detailed(found, Java, Detail::None)),
     (r"j?ava\.nio\.Buffer(?:Over|Under)flowException", |found| {
         message(Report { detail: Detail::BufferOverflow, usual_phase: None, ..mismatch(found, Java) })
@@ -123,7 +130,7 @@ fn mismatch(found: &Found, language: Language) -> Report {
         tensor_name: found.text("name").map(clipped),
         is_input: match found.text("way") {
             Some("between") => None,
-            Some(way) => Some(matches!(way, "to" | "input" | "write")),
+            Some(way) => Some(matches!(way, "to" | "input" | "Input" | "write")),
             None => matches!(language, Python | Swift | Javascript).then_some(true),
         },
         ..Report::default()

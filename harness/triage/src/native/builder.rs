@@ -12,6 +12,7 @@ signs! {
 pub(crate) struct Builder {
     pub(crate) report: Report,
     has_banner: bool,
+    has_signal_below_banner: bool,
     /// The stack that the next frame belongs to.
     stack: Stack,
     last_number: Option<u64>,
@@ -31,6 +32,7 @@ impl Builder {
         Builder {
             report: Report { kind: Kind::NativeCrash, line, ..Report::default() },
             has_banner: false,
+            has_signal_below_banner: false,
             stack: Stack::Faulting,
             last_number: None,
             lists_threads: false,
@@ -63,7 +65,8 @@ impl Builder {
         // A sanitizer aborts after its report, and the tombstone of that abort is no second crash.
         let is_own_abort = |new: &Fault| is_sanitizer && new.name == Some(Signal::Abrt);
         match fact {
-            Fact::Banner => self.has_banner || (has_body && !is_sanitizer),
+            // Some vendors print the banner twice, before the signal.
+            Fact::Banner => (has_body && (!is_sanitizer || self.has_banner)) || self.has_signal_below_banner,
             Fact::LastWords(_) | Fact::Title(_) => has_body,
             Fact::Notice(new) | Fact::Signal(new) | Fact::Crashed(new) => {
                 !is_own_abort(new) && (has_body || self.differs_from(new))
@@ -84,6 +87,7 @@ impl Builder {
     pub(crate) fn add(&mut self, fact: Fact) {
         let report = &mut self.report;
         let is_done = report.kind == Kind::Sanitizer && !report.frames.is_empty();
+        self.has_signal_below_banner |= self.has_banner && matches!(fact, Fact::Signal(_));
         match fact {
             Fact::Notice(_) | Fact::Signal(_) | Fact::Crashed(_) if is_done => {
                 (self.stack, self.has_aborted) = (Stack::Other, true)

@@ -7,7 +7,7 @@ use crate::report::clipped;
 
 pub(super) const PATTERNS: &[Pattern<Fact>] = &[
     (
-        r"(?:^|[0-9] +|Python error: )(?<words>[Ss]egmentation fault|Bus error|Illegal instruction|Floating[ -]point exception)(?:$|: [0-9]+$| *\(core dumped\)|  )|(?:^|[0-9] +)Aborted +\(core dumped\)|Python error: Aborted|^Abort trap: 6",
+        r"(?:^|[0-9] +|Python error: )(?<words>[Ss]egmentation fault|Bus error|Illegal instruction|Floating[ -]point exception)(?:$|: [0-9]+$| *\(core dumped\)|  )|(?:^|[0-9] +)Aborted +\(core dumped\)|Python error: Aborted|^Abort trap: 6|^Aborted$",
         |found| {
             let name = match found.text("words") {
                 Some("Segmentation fault" | "segmentation fault") => Signal::Segv,
@@ -35,7 +35,7 @@ pub(super) const PATTERNS: &[Pattern<Fact>] = &[
         Some(Fact::Mention(signal(found)))
     }),
     (
-        r"terminat(?:e called after throwing an instance of|ing (?:with|due to) uncaught exception of type) .*|Scudo ERROR: .*|^double free or corruption.*|^(?:free|malloc|munmap_chunk|realloc)\(\): .*|^corrupted (?:size|double-linked) .*",
+        r"terminat(?:e called after throwing an instance of|ing (?:with|due to) uncaught exception of type) .*|Scudo ERROR: .*|^FORTIFY: .*|^double free or corruption.*|^(?:free|malloc|munmap_chunk|realloc)\(\): .*|^corrupted (?:size|double-linked) .*",
         |found| Some(Fact::LastWords(clipped(found.all()))),
     ),
 ];
