@@ -20,8 +20,9 @@ usage: scripts/setup.sh PART...
   java-asan, java-guard   host-asan or host-guard, with the java binding
   fuzz                    cargo fuzz run interp_copy
   fuzz-arm64              the same with --target aarch64-unknown-linux-gnu
+  python, python-arm64    the python binding, on the newest of Google's wheels
+  wheel, wheel-arm64      that wheel alone, with nothing to compile. A command fetches a wheel in this way when it needs one
   PART@RUNTIME            one of the above with another runtime: $(rows runtime | cut -d' ' -f1 | xargs)
-  python                  the newest LiteRT, on which export tries a fault of the runtime
   command                 the tflite-repro command alone
   guest                   the arm64 machine that scripts/guest.sh boots
   clusterfuzz             ClusterFuzz's engine, with which the tests prove .clusterfuzzlite
@@ -36,27 +37,37 @@ read_part() {
   local name=${1%%@*} other_runtime=
   [[ $1 != *@* ]] || other_runtime=${1#*@}
   case $name in
-  command | python | guest | clusterfuzz | android) kind=$name recipe= && [ "$name" = "$1" ] ;;
+  command | guest | clusterfuzz | android) kind=$name recipe= && [ "$name" = "$1" ] ;;
   fuzz) kind=fuzzer && read_target host-asan "$other_runtime" ;;
   fuzz-arm64) kind=fuzzer && read_target arm64-asan "$other_runtime" ;;
-  java-asan | java-guard) kind=java && read_target "host-${name#java-}" "$other_runtime" && [[ $interfaces == *jni* ]] ;;
-  *) kind=profile && read_target "$name" "$other_runtime" ;;
+  java-asan | java-guard) kind=java && read_target "host-${name#java-}" "$other_runtime" && offers jni ;;
+  python | python-arm64) kind=python && read_wheel "${name#python}" "$other_runtime" ;;
+  wheel | wheel-arm64) kind=wheel && read_wheel "${name#wheel}" "$other_runtime" ;;
+  *)
+    kind=profile && read_target "$name" "$other_runtime" || return
+    offers c || kind=python recipe=
+    ;;
   esac
 }
 
 if [ "$*" = all ]; then
   mapfile -t profiles < <(profile_names)
-  set -- fuzz fuzz-arm64 "${profiles[@]}" java-asan java-guard python guest clusterfuzz
+  set -- fuzz fuzz-arm64 "${profiles[@]}" java-asan java-guard python python-arm64 guest clusterfuzz
 fi
 [ $# -gt 0 ] || usage
 for part; do read_part "$part" || usage; done
 
 mkdir -p "$cache/downloads"
+needs_rust=
 for part; do
   read_part "$part"
+  [[ $kind != python && $kind != wheel ]] || need_release "$arch" "$runtime"
+  [ "$kind" = wheel ] || needs_rust=yes
   [ -z "$recipe" ] || "prepare_$recipe" "$arch"
   [ "$kind" != java ] || prepare_java
 done
+
+[ -n "$needs_rust" ] || { say "ready: $*" && exit; }
 
 # The libraries compile meanwhile, on the cores that cargo leaves idle. They get a process group, so that they can be stopped.
 set -m
@@ -80,11 +91,11 @@ for part; do
   read_part "$part"
   [[ -z $recipe || $arch == "$host" ]] || need_qemu
   case $kind in
-  python | clusterfuzz) need_wheels "$kind" ;;
+  clusterfuzz) need_wheels "$kind" ;;
   guest) need_guest ;;
   android) need_android_agent ;;
   fuzzer) need_fuzzer "$arch" ;;
-  profile | java) need_agent "$arch" "${detector/noarena/asan}" ;;
+  profile | java | python) need_agent "$arch" "${detector/noarena/asan}" ;;
   esac
 done
 wait "$compiling"

@@ -1,13 +1,43 @@
-# shellcheck shell=bash disable=SC2154 # variables come from common.sh
-# Pinned wheels for Python 3.11, each group in a folder of its own.
+# shellcheck shell=bash disable=SC2154 # variables come from common.sh and tflite.sh
+# Pinned wheels for Python 3.11, each group in a folder of its own, and the Python that runs Google's.
 
+# install_wheels GROUP ARCH DIR. pip checks every hash before it installs anything.
 install_wheels() {
+  local tag platforms=()
+  for tag in manylinux2014 manylinux_2_{17,27,28,34}; do platforms+=(--platform "${tag}_$2"); done
   python3 -m pip --version >/dev/null 2>&1 || packages python3-pip
-  say "downloading the wheels of $1, for Python 3.11"
-  pins "$1" | awk '{ gsub(",", " --hash=sha256:", $1); print $2, "--hash=sha256:" $1 }' >"$2/requirements.txt"
+  say "downloading $1 for $2"
+  pins "$1" | awk '{ gsub(",", " --hash=sha256:", $1); print $2, "--hash=sha256:" $1 }' >"$3/requirements.txt"
   python3 -m pip install -q --disable-pip-version-check --root-user-action ignore --no-deps --only-binary :all: --no-compile \
-    --require-hashes --upgrade -r "$2/requirements.txt" --target "$2" >&2 || die "pip could not install the pinned wheels"
+    --python-version 3.11 "${platforms[@]}" --require-hashes --upgrade -r "$3/requirements.txt" --target "$3" >&2 || {
+    rm -r "$3"
+    die "pip could not download $1 with its pinned SHA-256, for the reason above. Nothing of it was kept"
+  }
 }
 
-# need_wheels GROUP
-need_wheels() { provide "$1" "$(pins "$1" | digest)" install_wheels "$1"; }
+# need_wheels GROUP: tools for this machine.
+need_wheels() { provide "$1" "$(pins "$1" | digest)" install_wheels "$1" "$host"; }
+
+# unpack_cpython ARCH DIR: Debian's Python, with NumPy in DIR/site.
+unpack_cpython() {
+  local libraries=$2/usr/lib/$1-linux-gnu launch=()
+  unpack_debs "cpython-$1" "$2"
+  cp -a "$2/lib/$1-linux-gnu/." "$libraries"
+  # The agent does not start without a library of this name, though on a wheel it calls nothing there. Any one will do.
+  ln -sf libz.so.1 "$libraries/$runtime_name"
+  mkdir -p "$2/site"
+  install_wheels numpy "$1" "$2/site"
+  # This shows that it runs, and leaves the compiled modules that make each case start quickly.
+  [ "$1" = "$host" ] || launch=("$kit/qemu/qemu-$1" -L "$kit/qemu/sysroot")
+  env -i PYTHONHOME="$2/usr" PYTHONPATH="$2/site" LD_LIBRARY_PATH="$libraries" OPENBLAS_NUM_THREADS=1 \
+    "${launch[@]}" "$2/usr/bin/python3.11" -s -c 'import ctypes, importlib.util, json, numpy, platform, traceback' ||
+    die "Python for $1 does not start"
+}
+
+# need_release ARCH RUNTIME: one of Google's wheels, and a Python for it. Nothing is compiled.
+need_release() {
+  packages curl ca-certificates
+  [ "$1" = "$host" ] || need_qemu
+  provide "wheels/$2-$1" "$(pins "$2" | digest)" install_wheels "$2" "$1"
+  provide "cpython/$1" "$({ pins "cpython-$1"; pins numpy; declare -f unpack_cpython; } | digest)" unpack_cpython "$1"
+}

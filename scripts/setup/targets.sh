@@ -11,6 +11,8 @@ row() { rows "$1" | awk -v name="$2" '$1 "" == name { $1 = ""; print }'; }
 
 profile_names() { rows profile | cut -d' ' -f1; }
 
+newest_wheel() { rows runtime | awk '$5 ~ /python/ { name = $1 } END { print name }'; }
+
 # read_target PROFILE [RUNTIME]: sets arch, runtime, detector, build, recipe and interfaces.
 # It fails if there is no such profile or runtime, or if the runtime has no build for the profile.
 # shellcheck disable=SC2034 # the caller uses them
@@ -21,5 +23,17 @@ read_target() {
   runtime=${2:-$runtime}
   build=${detector/guard/plain}
   read -r recipe architectures detectors interfaces _ < <(row runtime "$runtime") || return
+  interfaces=${interfaces//@$arch/}
   [[ ,$architectures, == *",$arch,"* && ,$detectors, == *",$detector,"* ]]
+}
+
+# offers INTERFACE: whether the target that was last read has it.
+offers() { [[ ,$interfaces, == *",$1,"* ]]; }
+
+# read_wheel ARCH_SUFFIX [RUNTIME]: the same for a wheel, by default the newest. The suffix is -arm64 or nothing.
+# shellcheck disable=SC2034 # the caller uses it
+read_wheel() {
+  local profile=host-guard
+  [ -z "$1" ] || profile=arm64-guard
+  read_target "$profile" "${2:-$(newest_wheel)}" && offers python && recipe=
 }

@@ -72,9 +72,9 @@ need_tflite() {
 
 unpack_litert() {
   local hash requirement
-  read -r hash requirement < <(pins litert)
+  read -r hash requirement < <(pins litert-2.0.3)
   say "downloading Google's aarch64 build ($requirement)"
-  echo "$requirement --hash=sha256:$hash" >"$1/requirement.txt"
+  echo "$requirement --hash=sha256:${hash//,/ --hash=sha256:}" >"$1/requirement.txt"
   python3 -m pip download -q --disable-pip-version-check --no-deps --only-binary :all: --python-version 3.11 \
     --platform manylinux_2_27_aarch64 --require-hashes -r "$1/requirement.txt" -d "$1" >&2 ||
     die "pip could not download $requirement with the pinned hash"
@@ -91,7 +91,7 @@ prepare_litert() {
 }
 
 need_litert() {
-  provide runtimes/aarch64-litert "$({ pins litert; declare -f unpack_litert; } | digest)" unpack_litert
+  provide runtimes/aarch64-litert "$({ pins litert-2.0.3; declare -f unpack_litert; } | digest)" unpack_litert
 }
 
 # tflitec generates its bindings from the header names of TFLite 2.19. It gets 2.14.1's whole C API

@@ -44,7 +44,7 @@ pub fn export(request: &Export, settings: &Settings) -> Result<Option<Exported>>
     let given_twin = twin_beside(request.case, &original, &mut reader)?;
     check_profile(request.profile)?;
     let draft = Draft::open(request.out).or_bad_input()?;
-    let mut runner = Runner::new(request.profile, &settings.following(original.runtime.as_deref(), request.profile)?)?;
+    let mut runner = Runner::new(request.profile, &settings.for_case(&original, request.profile)?)?;
     let original = runner.adopt(&original);
 
     let mut minimiser = Minimiser { target: &mut runner, counts: &|_| true };

@@ -1,10 +1,12 @@
 //! `ISSUE.md`. Text from a log, a model or a report stands only in indented blocks, where Markdown does nothing.
 
+use runner::releases::Verdict;
 use runner::text::printable;
 use runner::{Class, Outcome, Run};
 use scenario::Blame;
 use triage::Signal;
 
+use crate::Newest;
 use crate::language::{Language, Program};
 use crate::script::indented;
 
@@ -18,7 +20,7 @@ pub(crate) struct Parts<'a> {
     /// What the twin does differently, in our own words.
     pub(crate) twin: Option<&'a str>,
     pub(crate) resemblance: Option<&'a str>,
-    pub(crate) newest: Option<&'a str>,
+    pub(crate) newest: Option<&'a Newest>,
     pub(crate) versions: &'a [(&'static str, String)],
     pub(crate) left_out: Vec<&'a str>,
     pub(crate) needs_library: bool,
@@ -27,6 +29,21 @@ pub(crate) struct Parts<'a> {
 fn block(text: &str) -> String {
     // Markdown ends a line at these two as well.
     indented(4, [printable(text).replace(['\u{2028}', '\u{2029}'], "\u{fffd}")])
+}
+
+fn releases(newest: &Newest) -> String {
+    let mut text = format!("\n## On the newest release\n\n`src/repro.py` makes the same calls. {}\n", newest.text);
+    if let Some(answer) = &newest.versions {
+        text += &format!(
+            "\n## Across releases\n\n{} The names are the versions of Google's Python wheels.\n\n{}",
+            answer.sentence(),
+            block(&answer.table())
+        );
+        if !matches!(answer.verdict, Verdict::Fixed | Verdict::StillFails) {
+            text += "\nOnly wheels that were set up were tried. `tflite-repro versions case.ron` fetches the others.\n";
+        }
+    }
+    text
 }
 
 pub(crate) fn text(parts: &Parts) -> String {
@@ -68,14 +85,17 @@ pub(crate) fn text(parts: &Parts) -> String {
         text += "\nThe rest is in `observed.log`.\n";
     }
     text += &format!("\n## Corrected twin\n\n{}\n", parts.twin.unwrap_or("None was found that passes."));
-    text.extend(
-        parts.newest.map(|it| format!("\n## On the newest release\n\n`src/repro.py` makes the same calls. {it}\n")),
-    );
+    if let Some(newest) = parts.newest {
+        text += &releases(newest);
+    }
     let library = if parts.needs_library { "TFLITE_LIBRARY=path/to/library.so " } else { "" };
     let files: String = parts.left_out.iter().map(|name| format!(" path/to/{name}")).collect();
     text += &format!(
         "\n## To run it\n\nOn Linux, in the unpacked folder:\n\n    {library}./run.sh{files}\n\nIt exits 0 only if it sees this failure."
     );
+    if parts.language.needs_wheel() {
+        text += " It needs Python 3.11, and has pip fetch the wheels in `requirements.txt`.";
+    }
     if !parts.left_out.is_empty() {
         text += " The files that it takes were left out, and `left-out.sha256` has their hashes.";
     }

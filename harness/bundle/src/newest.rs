@@ -1,70 +1,13 @@
-//! Writes a fault of the runtime as Python, and tries it on the newest LiteRT, which has no C API to call.
+//! What Google's releases do with a fault of the runtime. Only the wheels that are set up are tried.
 
-use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
-use std::process::Command;
-use std::time::Duration;
-
-use nix::sys::signal::Signal;
-use runner::{Kit, Result, process};
-use scenario::Step;
+use runner::releases::{self, Answer, Extent, Standing};
+use runner::{Arch, Failure, Kit, Outcome, Result, RuntimeId, Settings};
+use scenario::Case;
 use serde::Serialize;
-
-use crate::script::{Script, escaped, indented};
-
-const START: &str = r#"import sys
-
-import numpy
-from ai_edge_litert import __version__
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
-
-print("ai-edge-litert", __version__, flush=True)
-model = sys.argv[1] if sys.argv[1:] else "model.tflite"
-plain = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-
-
-def index(interpreter: Interpreter, place: int) -> int:
-    return interpreter.get_input_details()[place]["index"]
-
-
-def write(interpreter: Interpreter, place: int, repeated: bytes) -> None:
-    tensor = interpreter.get_input_details()[place]
-    values = numpy.resize(numpy.frombuffer(repeated, tensor["dtype"]), tensor["shape"])
-    interpreter.set_tensor(tensor["index"], values)
-
-
-"#;
-
-/// Nothing for a case with a step that Python has no call for.
-pub(crate) fn program(script: &Script) -> Option<String> {
-    let mut lines = Vec::new();
-    for (_, step, record) in
-        script.steps().filter(|(_, step, _)| step.session().is_none_or(|on| script.parent(on).is_none()))
-    {
-        match *step {
-            Step::MapModel { .. } if !step.damages_model() => {}
-            Step::CreateInterpreter { interpreter, threads, .. } => lines.push(format!(
-                "interpreter{interpreter} = Interpreter(model, num_threads={}, experimental_op_resolver_type=plain)",
-                threads.max(1)
-            )),
-            Step::Resize { on, input, ref shape } => lines.push(format!(
-                "interpreter{on}.resize_tensor_input(index(interpreter{on}, {input}), numpy.array({shape:?}, \"int32\"))"
-            )),
-            Step::Allocate { on } => lines.push(format!("interpreter{on}.allocate_tensors()")),
-            Step::Invoke { on, .. } => {
-                let writes = script.writes(step, record).into_iter();
-                lines.extend(writes.map(|(input, _, bytes)| format!("write(interpreter{on}, {input}, b\"{}\")", escaped(&bytes))));
-                lines.push(format!("interpreter{on}.invoke()"));
-            }
-            _ => return None,
-        }
-    }
-    Some(format!("{START}{}", indented(0, lines)))
-}
 
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Outcome {
+enum Ending {
     Crash,
     Refused,
     NoCrash,
@@ -73,37 +16,41 @@ enum Outcome {
 
 #[derive(Serialize)]
 pub struct Newest {
-    outcome: Outcome,
-    /// One sentence, of our own words and a version number.
+    outcome: Ending,
+    /// One sentence about the newest release, of our own words and a version number.
     pub text: String,
+    /// As `tflite-repro versions` gives it.
+    pub versions: Option<Answer>,
 }
 
-pub(crate) fn try_program(source: &Path, model: &Path, kit: &Kit) -> Result<Newest> {
-    let Some(packages) = kit.find("python") else {
-        return Ok(Newest {
-            outcome: Outcome::NotRun,
-            text: "It was not tried on the newest LiteRT; `tflite-repro setup python` sets that up.".into(),
-        });
-    };
-    let mut command = Command::new("python3");
-    command.args(["-S", "-B"]).arg(source).arg(model).env("PYTHONPATH", packages);
-    let (status, log) = process::run_to_end(command, Duration::from_secs(60))?;
-    let is_version = |line: &&str| {
-        line.strip_prefix("ai-edge-litert ")
-            .is_some_and(|it| it.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'.'))
-    };
-    let signal = status.and_then(|status| Signal::try_from(status.signal()?).ok());
-    let (outcome, text) = match (log.lines().find(is_version), status, signal) {
-        (None, ..) => (Outcome::NotRun, "The newest LiteRT did not start.".into()),
-        (Some(name), None, _) => (Outcome::NotRun, format!("On {name} it had not ended after a minute.")),
-        (Some(name), _, Some(signal)) => (Outcome::Crash, format!("On {name} it crashes too, with {signal}.")),
-        (Some(name), Some(status), _) if !status.success() => {
-            (Outcome::Refused, format!("On {name} it raises an exception, and does not crash."))
-        }
-        (Some(name), ..) => (
-            Outcome::NoCrash,
+fn on_newest(answer: &Answer) -> Option<(Ending, String)> {
+    let trial = answer.releases.iter().find(|trial| trial.name == RuntimeId::newest_wheel())?;
+    let name = trial.name.wheel_name()?;
+    Some(match (trial.outcome, &trial.class) {
+        (Outcome::Crash, Some(class)) => (Ending::Crash, format!("On {name} it crashes too, with {class}.")),
+        _ if trial.standing == Standing::Untried => (Ending::NotRun, format!("The wheel {name} cannot run the case.")),
+        (Outcome::Refused, _) => (Ending::Refused, format!("On {name} it raises an exception, and does not crash.")),
+        (Outcome::Clean | Outcome::Survived, _) => (
+            Ending::NoCrash,
             format!("On {name} it did not crash. That build has no sanitizer, so the fault may still be there."),
         ),
+        (Outcome::Violation, _) => (Ending::NoCrash, format!("On {name} it does not crash, and its result is wrong.")),
+        (outcome, _) => (Ending::NotRun, format!("On {name} it did not get to its end: {outcome}.")),
+    })
+}
+
+pub(crate) fn try_releases(case: &Case, settings: &Settings) -> Result<Newest> {
+    let here = Settings { kit: Kit { download: None, ..settings.kit.clone() }, device: None, ..settings.clone() };
+    let versions = match releases::compare(case, Arch::HOST, &here, Extent::Bisect) {
+        Ok(answer) => Some(answer).filter(|answer| !answer.releases.is_empty()),
+        // The bundle is whole without them.
+        Err(Failure::Environment(error)) => {
+            settings.progress.say(format!("Google's releases were not tried: {error:#}"));
+            None
+        }
+        Err(failure) => return Err(failure),
     };
-    Ok(Newest { outcome, text })
+    let not_set_up = "It was not tried on the newest LiteRT; `tflite-repro setup python` sets that up.";
+    let (outcome, text) = versions.as_ref().and_then(on_newest).unwrap_or((Ending::NotRun, not_set_up.into()));
+    Ok(Newest { outcome, text, versions })
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use regex::Regex;
-use runner::{Class, Crash, Detector, Kit, Outcome, Result, Runner, process};
+use runner::{Class, Crash, Detector, Kit, Outcome, Result, Runner, Wheel, process};
 use scenario::Rule;
 use triage::CopyFault;
 
@@ -125,12 +125,21 @@ pub(crate) fn command(program: &str, kit: &Kit) -> Command {
     command
 }
 
+/// The wheel that the runner's runtime is, if it is one.
+pub(crate) fn wheel(runner: &Runner) -> Option<Wheel> {
+    Wheel::find(&runner.settings().kit, runner.target().runtime, runner.target().arch)
+}
+
 /// Runs the bundle in `folder` as its reader would.
 pub(crate) fn run(folder: &Path, runner: &Runner, script: &Script, left_out: &[PathBuf]) -> Result<Verification> {
     let mut command = command("bash", &runner.settings().kit);
     command.arg(folder.join("run.sh")).args(left_out).env_remove("TFLITE_LIBRARY").env_remove("LD_LIBRARY_PATH");
     if runner.has_users_library() {
         command.env("TFLITE_LIBRARY", &script.run.runtime.library);
+    }
+    if let Some(wheel) = wheel(runner) {
+        // The same files as pip would install, with no download.
+        command.env("TFLITE_PACKAGES", wheel.packages()).env("TFLITE_PYTHON", &wheel.python);
     }
     let (status, output) = process::run_to_end(command, PATIENCE)?;
 

@@ -8,9 +8,13 @@ use crate::verify;
 /// Each label with its value. A tool that is not installed is left out.
 pub(crate) fn list(runner: &Runner, language: Language, run: &Run) -> anyhow::Result<Vec<(&'static str, String)>> {
     let arch = runner.target().arch;
+    let library = match runner.target().runtime.wheel_name().filter(|_| language.needs_wheel()) {
+        Some(wheel) => ("wheel", wheel),
+        None => ("library_sha256", files::sha256(&run.runtime.library)?),
+    };
     let mut versions = vec![
         ("tflite", run.runtime.version.clone()),
-        ("library_sha256", files::sha256(&run.runtime.library)?),
+        library,
         ("xnnpack", run.xnnpack.to_string()),
         ("profile", runner.profile().to_string()),
         ("architecture", arch.to_string()),

@@ -9,7 +9,7 @@ use scenario::{Blame, Case, Model, Odds};
 use serde::Serialize;
 
 use crate::folder::Folder;
-use crate::language::{Language, Program, Role};
+use crate::language::{Language, Program, Role, python};
 use crate::newest::{self, Newest};
 use crate::script::{self, Data, Script};
 use crate::verify::{self, Doubt};
@@ -112,7 +112,10 @@ impl<'a> Writer<'a> {
         }
         // A user's own library is theirs to hand out.
         let mut library = "none".into();
-        if !runner.has_users_library() {
+        if language.needs_wheel() {
+            let wheel = verify::wheel(runner).context("the wheel has gone from the kit")?;
+            folder.put("requirements.txt", wheel.requirements()?)?;
+        } else if !runner.has_users_library() {
             folder.copy_all("lib", run.runtime.library.parent().context("a file has a folder")?)?;
             library = run.runtime.library.file_name().unwrap_or_default().to_string_lossy();
         }
@@ -127,16 +130,18 @@ impl<'a> Writer<'a> {
         Ok(std::fs::set_permissions(folder.0.join("run.sh"), PermissionsExt::from_mode(0o755))?)
     }
 
-    /// For a fault of the runtime, writes the same calls in Python and tries them on the newest release.
-    fn try_newest(&self, script: &Script) -> Result<Option<Newest>> {
-        let Some(source) = newest::program(script).filter(|_| script.run.blame == Some(Blame::Runtime)) else {
+    /// For a fault of the runtime, writes the same calls in Python and tries them on Google's releases.
+    fn try_releases(&self, script: &Script) -> Result<Option<Newest>> {
+        if script.run.blame != Some(Blame::Runtime) {
             return Ok(None);
-        };
-        self.folder.put("src/repro.py", source).or_environment()?;
-        let sources = self.folder.0.join("src");
-        let users = self.data.users.iter().find(|(name, _)| name == script::MODEL);
-        let model = users.map_or(sources.join(script::MODEL), |(_, file)| file.path.clone());
-        newest::try_program(&sources.join("repro.py"), &model, &self.runner.settings().kit).map(Some)
+        }
+        if python::can_write(script.case) {
+            self.folder.put("src/repro.py", python::program(script)).or_environment()?;
+            Language::Python.write_support(&self.folder, self.runner).or_environment()?;
+        } else if !self.language.needs_wheel() {
+            return Ok(None);
+        }
+        newest::try_releases(script.case, self.runner.settings()).map(Some)
     }
 
     /// Writes `bundle.json`, `observed.log` and `ISSUE.md`, and then the archive.
@@ -161,7 +166,7 @@ impl<'a> Writer<'a> {
             odds: contents.odds,
             twin: contents.twin.map(|(twin, _)| format!("{} {passed}", twin.about)).as_deref(),
             resemblance: contents.resemblance,
-            newest: written.newest.as_ref().map(|newest| newest.text.as_str()),
+            newest: written.newest.as_ref(),
             versions: &versions,
             left_out: self.data.users.iter().map(|(name, _)| name.as_str()).collect(),
             needs_library: self.runner.has_users_library(),
@@ -207,7 +212,7 @@ pub fn write(path: &Path, runner: &Runner, contents: &Contents) -> Result<Writte
         doubt => doubt,
     };
     let written = Written {
-        newest: writer.try_newest(&script)?,
+        newest: writer.try_releases(&script)?,
         verified: doubt.is_none(),
         not_verified_because: doubt,
         twin_verified: verification.twin_passed,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use runner::Kit;
+use runner::{Kit, Result};
 
 use crate::output::program;
 
@@ -42,5 +42,7 @@ pub(crate) fn kit() -> Kit {
     } else {
         format!("Run: {} setup", program())
     };
-    Kit { folders, how_to_set_up }
+    // Set-up does not fill a kit that the user has named.
+    let download: fn(&str) -> Result<()> = crate::commands::setup::download;
+    Kit { folders, how_to_set_up, download: std::env::var_os("TFLITE_REPRO_KIT").is_none().then_some(download) }
 }

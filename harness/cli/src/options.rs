@@ -33,12 +33,34 @@ pub(crate) struct Options {
     /// Run on another machine: ssh://[USER@]HOST[:PORT] or adb://SERIAL. A host profile then means that machine's
     #[arg(long, value_name = "URL")]
     device: Option<DeviceAddress>,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Limits {
     /// Seconds before a case counts as hung [default: 10, or 60 under QEMU or on a device]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
     timeout: Option<u32>,
     /// Memory that a case may use
     #[arg(long, value_name = "MIB", default_value_t = 2048, value_parser = clap::value_parser!(u32).range(256..))]
     memory_limit: u32,
+}
+
+impl Limits {
+    /// For this machine, and with no runtime stated.
+    pub(crate) fn settings(&self) -> Settings {
+        Settings {
+            kit: home::kit(),
+            runtime: RuntimeChoice::Unstated,
+            xnnpack: None,
+            device: None,
+            timeout: self.timeout.map(|seconds| Duration::from_secs(seconds.into())),
+            memory_limit_mib: self.memory_limit,
+            known_faults: || &KNOWN_FAULTS.faults,
+            progress: Progress::new(progress),
+        }
+    }
 }
 
 impl Options {
@@ -56,16 +78,7 @@ impl Options {
         let runtimes = runtimes.collect::<Result<Vec<_>>>()?;
         let progress = Progress::new(progress);
         let device = self.device.as_ref().map(|address| Device::connect(address, progress.clone())).transpose()?;
-        let own = Settings {
-            kit: home::kit(),
-            runtime: RuntimeChoice::Unstated,
-            xnnpack: None,
-            device: device.map(Rc::new),
-            timeout: self.timeout.map(|seconds| Duration::from_secs(seconds.into())),
-            memory_limit_mib: self.memory_limit,
-            known_faults: || &KNOWN_FAULTS.faults,
-            progress,
-        };
+        let own = Settings { device: device.map(Rc::new), ..self.limits.settings() };
         if runtimes.is_empty() {
             return Ok(vec![own]);
         }

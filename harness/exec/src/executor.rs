@@ -24,12 +24,21 @@ pub fn execute(
     faults: FaultsToSkip,
     report: &mut dyn FnMut(Event),
 ) -> Result<(), Error> {
+    execute_through(binding::open(library, case)?, case, faults, report)
+}
+
+pub(crate) fn execute_through<'a>(
+    binding: Box<dyn Binding + 'a>,
+    case: &'a Case,
+    faults: FaultsToSkip<'a>,
+    report: &mut dyn FnMut(Event),
+) -> Result<(), Error> {
     let mut executor = Executor {
         case,
         ports: case.ports(),
         faults,
         contract: Contract::new(case),
-        binding: binding::open(library, case)?,
+        binding,
         memory: Memory::default(),
         views: BTreeMap::new(),
         outputs_written: false,
@@ -259,7 +268,8 @@ impl Executor<'_, '_> {
 
     /// Both sides of a step that copies.
     fn sides(&self, step: &Step) -> Option<Sides> {
-        let (buffer, (on, tensor)) = step.buffer().zip(self.contract.tensor_of(step))?;
+        let buffer = step.buffer().filter(|&buffer| self.memory.has_buffer(buffer))?;
+        let (on, tensor) = self.contract.tensor_of(step)?;
         let buffer = self.memory.buffer(buffer).bytes()?.to_vec();
         Some(Sides { tensor: self.binding.peek(on, tensor).unwrap_or_default(), buffer })
     }

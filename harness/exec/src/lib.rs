@@ -7,6 +7,7 @@ pub mod agent;
 mod barrier;
 mod binding;
 mod buffer;
+mod cpython;
 mod executor;
 mod library;
 mod memory;
@@ -25,6 +26,8 @@ pub enum Error {
     Io(#[from] std::io::Error),
     #[error("cannot start the JVM: {0}")]
     Java(String),
+    #[error("Python cannot import NumPy and the wheel")]
+    Python,
     #[error("this program was built without the {0} binding")]
     NoBinding(scenario::Binding),
 }

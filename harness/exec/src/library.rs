@@ -17,6 +17,7 @@ pub(crate) struct XnnpackOptions {
     rest: std::mem::MaybeUninit<[u8; 252]>,
 }
 
+/// Declares a table of a library's functions, and its `load`.
 macro_rules! functions {
     ($table:ident { $($field:ident = $symbol:literal ($($argument:ty),*) $(-> $result:ty)?;)* }) => {
         pub(crate) struct $table {
@@ -24,13 +25,15 @@ macro_rules! functions {
         }
 
         impl $table {
-            fn load(library: &libloading::Library) -> Result<Self, libloading::Error> {
-                // SAFETY: each type is the one in TFLite's headers, and `Library` keeps the code loaded.
+            pub(crate) fn load(library: &libloading::Library) -> Result<Self, libloading::Error> {
+                // SAFETY: each type is the one in the library's headers, and the caller keeps the code loaded.
                 unsafe { Ok($table { $($field: *library.get($symbol)?,)* }) }
             }
         }
     };
 }
+
+pub(crate) use functions;
 
 functions!(Core {
     version = "TfLiteVersion"() -> *const c_char;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::os::fd::AsRawFd;
 use std::sync::Arc;
 
 use memmap2::{Mmap, MmapOptions};
@@ -48,6 +49,11 @@ impl Memory {
         &self.models[&handle].bytes
     }
 
+    /// A path by which this process can open the model's private copy.
+    pub(crate) fn model_path(&self, handle: Handle) -> String {
+        format!("/proc/self/fd/{}", self.models[&handle].file.as_raw_fd())
+    }
+
     pub(crate) fn truncate_model(&self, handle: Handle, keep: u64) -> io::Result<()> {
         let model = &self.models[&handle];
         model.file.set_len(model.file.metadata()?.len().min(model.offset + keep))
@@ -80,7 +86,7 @@ impl Memory {
         Ok(())
     }
 
-    /// False for the handle of a Java array, which has no memory of ours.
+    /// False for the handle of an array, which has no memory of ours.
     pub(crate) fn has_buffer(&self, handle: Handle) -> bool {
         self.buffers.contains_key(&handle)
     }

@@ -10,7 +10,9 @@ use crate::{Outcome, Run};
 pub fn runtime(run: &Run) -> String {
     let device = run.device.as_ref().map(|it| format!(", on {} with {} KiB pages", it.kernel, it.page_size / 1024));
     let (version, library) = (&run.runtime.version, file_name(&run.runtime.library));
-    format!("TFLite {version} ({library}), XNNPACK {}{}", run.xnnpack, device.unwrap_or_default())
+    // Its versions began again at 1.0.
+    let product = if run.runtime.library.ends_with("ai_edge_litert") { "LiteRT" } else { "TFLite" };
+    format!("{product} {version} ({library}), XNNPACK {}{}", run.xnnpack, device.unwrap_or_default())
 }
 
 /// Everything below a run's headline.

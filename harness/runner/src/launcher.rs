@@ -15,7 +15,7 @@ use crate::agent::{self, Transcript};
 use crate::device::{self, Device, Installed};
 use crate::symbols::Modules;
 use crate::target::System;
-use crate::{Arch, Classify, Detector, Failure, Profile, Result, RuntimeChoice, Settings, Target};
+use crate::{Arch, Classify, Detector, Failure, Profile, Result, RuntimeChoice, RuntimeId, Settings, Target, Wheel};
 
 /// Where a target runs.
 enum Transport {
@@ -69,6 +69,10 @@ impl Launcher {
             launcher.transport = Transport::Qemu(launcher.qemu()?);
         }
         launcher.agent = launcher.find_agent(system)?;
+        // A wheel that was asked for by name is fetched when a case needs it.
+        if settings.device.is_none() && matches!(settings.runtime, RuntimeChoice::Named(name) if name.is_wheel()) {
+            return Ok(launcher);
+        }
         let library = launcher.library_folder(Binding::C)?;
         if let Some(device) = &settings.device {
             let system_libraries = (system == System::Glibc).then(|| launcher.system_libraries()).transpose()?;
@@ -80,6 +84,7 @@ impl Launcher {
 
     /// The argument that makes set-up build this target for a binding.
     pub(crate) fn setup_part(&self, binding: Binding) -> String {
+        let binding = if binding == Binding::C && !self.target.has_c_api() { Binding::Python } else { binding };
         self.profile.setup_part(self.target.runtime, binding)
     }
 
@@ -117,15 +122,43 @@ impl Launcher {
         }
     }
 
+    /// The wheel that a binding such as Python's loads.
+    fn wheel(&self, binding: Binding) -> Result<Wheel> {
+        let (Target { arch, runtime, .. }, interface) = (self.target, binding.abilities().interface);
+        if self.has_users_library() || self.settings.device.is_some() || !runtime.offers(interface, arch) {
+            let having = RuntimeId::all().filter(|runtime| runtime.offers(interface, arch));
+            return Err(Failure::Input(anyhow!(
+                "the {binding} binding runs with no --device, on these wheels of Google's: {}",
+                having.map(|runtime| runtime.to_string()).collect::<Vec<_>>().join(", ")
+            )));
+        }
+        Wheel::need(&self.settings.kit, runtime, arch)
+    }
+
+    /// The agent, in the environment in which it finds what this binding loads.
+    pub(crate) fn agent_for(&self, binding: Binding) -> Result<Command> {
+        let interface = binding.abilities().interface;
+        if !interface.is_in_wheel() {
+            return Ok(self.command(&self.agent, &self.library_folder(binding)?));
+        }
+        let mut command = self.command(&self.agent, Path::new(""));
+        command.envs(self.wheel(binding)?.environment()).env(protocol::INTERFACE, interface.to_string());
+        Ok(command)
+    }
+
     /// The folder that holds the library which this binding loads.
-    pub(crate) fn library_folder(&self, binding: Binding) -> Result<PathBuf> {
+    fn library_folder(&self, binding: Binding) -> Result<PathBuf> {
         let interface = binding.abilities().interface;
         match (interface, &self.users_library) {
             (Interface::C, Some(folder)) => Ok(folder.path().into()),
-            (Interface::C, None) => self.need(&self.target.folder()),
+            (Interface::C, None) if self.target.has_c_api() => self.need(&self.target.folder()),
+            (Interface::C | Interface::Python, _) => Err(Failure::Input(anyhow!(
+                "the wheel {} has no C API, and so serves neither a --device nor a fuzzer",
+                self.target.runtime
+            ))),
             (Interface::Jni, None)
                 if self.profile.can_run(binding)
-                    && self.target.runtime.offers(interface)
+                    && self.target.runtime.offers(interface, self.target.arch)
                     && self.settings.device.is_none() =>
             {
                 let (folder, what) = (self.target.folder() + "-java", format!("the java binding on {}", self.profile));
@@ -183,7 +216,7 @@ impl Launcher {
 
     /// Starts an agent, gives it the request, and hears it out.
     pub(crate) fn converse(&self, mut request: Request, timeout: Duration) -> Result<Transcript> {
-        let mut command = self.command(&self.agent, &self.library_folder(request.case.binding)?);
+        let mut command = self.agent_for(request.case.binding)?;
         let Transport::Device(device, installed) = &self.transport else {
             return agent::converse(command, &request, timeout);
         };

@@ -75,6 +75,7 @@ impl Runner {
     }
 
     /// The case as it runs here: with this runtime's name and expectation, and with XNNPACK as the settings say.
+    /// A wheel that has no C API runs a case for that API through Python.
     /// This is the form in which to store a case that was run here.
     pub fn adopt(&self, case: &Case) -> Case {
         let mut case = case.clone();
@@ -86,18 +87,25 @@ impl Runner {
         if let Some(on) = self.settings().xnnpack {
             case.set_xnnpack(on);
         }
+        if case.binding.abilities().interface == Interface::C && !self.target().has_c_api() {
+            // `only_on` names profiles that a wheel does not run on.
+            case.only_on.clear();
+            case = case.through(Binding::Python);
+        }
         case
     }
 
     /// Whether a case's expectation is meant to hold here.
     pub fn applies_to(&self, case: &Case) -> bool {
-        let needs_this_machine = case.binding.abilities().interface == Interface::Jni;
-        self.profile().applies_to(case) && !(needs_this_machine && self.device().is_some())
+        let (interface, Target { arch, runtime, .. }) = (case.binding.abilities().interface, self.target());
+        let lacks_machine = interface != Interface::C && self.device().is_some();
+        let lacks_wheel = interface.is_in_wheel() && (self.has_users_library() || !runtime.offers(interface, arch));
+        self.profile().applies_to(case) && !lacks_machine && !lacks_wheel
     }
 
     /// Fails unless this binding can run here, and is set up.
     pub fn check_binding(&self, binding: Binding) -> Result<()> {
-        self.launcher.library_folder(binding).map(drop)
+        self.launcher.agent_for(binding).map(drop)
     }
 
     /// libFuzzer, on this target's library. For a device, it is yet to be carried there.
@@ -112,7 +120,8 @@ impl Runner {
     /// Whether a model fails in its plainest use. A user's may need other shapes to run, and so only a crash counts.
     pub fn is_unsound(&mut self, model: &Model) -> Result<bool> {
         if model.may_be_invalid() && !self.unsound.contains_key(model) {
-            let outcome = self.run_once(&Case::plain_use(model), self.timeout())?.outcome;
+            let binding = if self.check_binding(Binding::C).is_ok() { Binding::C } else { Binding::Python };
+            let outcome = self.run_once(&Case::plain_use(model).through(binding), self.timeout())?.outcome;
             let fails = match model {
                 Model::File(_) => outcome == Outcome::Crash,
                 Model::Synthetic(_) | Model::Operator(_) => outcome != Outcome::Clean,
@@ -152,7 +161,7 @@ impl Runner {
                 let advice = self.settings().kit.advice(&self.launcher.setup_part(Binding::C));
                 return Err(Failure::Environment(anyhow!("the agent is of another release. {advice}")));
             }
-            (Some(Event::Error(cause)), _) => cause.clone(),
+            (Some(Event::Error(cause)), _) => format!("{cause}\n{}", transcript.log).trim_end().into(),
             (_, Some(status)) => format!("{status}\n{}", transcript.log.trim_end()),
             (_, None) => "it did not answer in time".into(),
         };

@@ -5,10 +5,10 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Context;
-use scenario::KnownFault;
+use scenario::{Case, Interface, KnownFault};
 
 use crate::target::{System, check_library};
-use crate::{Classify, Device, Kit, Profile, Progress, Result, RuntimeId, Target};
+use crate::{Classify, Detector, Device, Kit, Profile, Progress, Result, RuntimeId, Target};
 
 /// Which build of the library a profile runs.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -70,12 +70,37 @@ impl Settings {
         let profile = self.profile_for(asked)?;
         let replaces_own = runtime != profile.runtime()
             && profile.runtime().is_built_from_source()
+            && runtime.offers(Interface::C, profile.arch())
             && runtime.has_build(profile.arch(), profile.detector());
         Ok(if replaces_own { self.with_runtime(RuntimeChoice::Named(runtime)) } else { self.clone() })
     }
 
+    /// These settings for a stored case. One whose binding needs a wheel takes the one that it names, or the newest.
+    pub fn for_case(&self, case: &Case, asked: Profile) -> Result<Self> {
+        if !case.binding.abilities().interface.is_in_wheel() {
+            return self.following(case.runtime.as_deref(), asked);
+        }
+        let runtime = match (&self.runtime, &case.runtime) {
+            (RuntimeChoice::Named(_) | RuntimeChoice::Library(_), _) => return Ok(self.clone()),
+            (RuntimeChoice::Unstated, Some(name)) => {
+                name.parse().context("cannot use the runtime that was recorded").or_bad_input()?
+            }
+            (RuntimeChoice::Unstated | RuntimeChoice::Own, _) => RuntimeId::newest_wheel(),
+        };
+        Ok(self.with_runtime(RuntimeChoice::Named(runtime)))
+    }
+
     /// The profile that runs when this one is asked for. With a device, a host profile means that machine's.
-    pub fn profile_for(&self, asked: Profile) -> Result<Profile> {
+    /// A wheel has no sanitizer, and runs with guard pages on the profile's architecture.
+    pub fn profile_for(&self, mut asked: Profile) -> Result<Profile> {
+        if matches!(self.runtime, RuntimeChoice::Named(runtime) if runtime.is_wheel()) {
+            let guarded = if asked.is_host() {
+                Profile::of_host(Detector::Guard)
+            } else {
+                Profile::of(asked.arch(), Detector::Guard)
+            };
+            asked = guarded.unwrap_or(asked);
+        }
         let Some(device) = &self.device else { return Ok(asked) };
         device.hardware.arch().and_then(|arch| asked.on(arch)).ok_or_else(|| device.mismatch(asked))
     }

@@ -12,16 +12,30 @@ pub enum Binding {
     Tflitec,
     #[arbitrary(skip)]
     Java,
+    #[arbitrary(skip)]
+    Python,
 }
 
 /// What a binding needs a runtime to offer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum Interface {
     /// The classic C API.
     C,
     /// TFLite's Java classes and their JNI library.
     Jni,
+    /// The class `Interpreter` of one of Google's wheels.
+    Python,
+}
+
+impl Interface {
+    /// Whether it is reached in one of Google's wheels, which have no sanitizer.
+    pub fn is_in_wheel(self) -> bool {
+        match self {
+            Interface::C | Interface::Jni => false,
+            Interface::Python => true,
+        }
+    }
 }
 
 /// The ways in which bindings differ, as far as anything outside their own code can tell.
@@ -34,6 +48,8 @@ pub struct Abilities {
     pub simpler: Option<Binding>,
     /// It honours a case's choice of XNNPACK.
     pub can_apply_xnnpack: bool,
+    /// It uses XNNPACK in a case that makes no choice.
+    pub xnnpack_by_default: bool,
     /// It claims that no sequence of its calls can corrupt memory, so a broken rule that crashes is its own fault.
     pub promises_safety: bool,
     /// Deleting an interpreter a second time does nothing.
@@ -44,6 +60,10 @@ pub struct Abilities {
     pub copies_by_running: bool,
     /// A write to a view goes to where the tensor is now, and not to where it was when the view was taken.
     pub writes_views_through_tensor: bool,
+    /// While a view of an interpreter exists, it refuses to resize, allocate or run.
+    pub views_block_calls: bool,
+    /// Its arrays tell unsigned bytes from signed ones.
+    pub has_unsigned_arrays: bool,
 }
 
 impl Binding {
@@ -53,11 +73,14 @@ impl Binding {
             is_fuzzed: true,
             simpler: None,
             can_apply_xnnpack: true,
+            xnnpack_by_default: false,
             promises_safety: false,
             may_close_twice: false,
             checks_copies: false,
             copies_by_running: false,
             writes_views_through_tensor: false,
+            views_block_calls: false,
+            has_unsigned_arrays: false,
         };
         match self {
             Binding::C => C_API,
@@ -77,6 +100,19 @@ impl Binding {
                 copies_by_running: true,
                 ..C_API
             },
+            Binding::Python => Abilities {
+                interface: Interface::Python,
+                is_fuzzed: false,
+                xnnpack_by_default: true,
+                views_block_calls: true,
+                has_unsigned_arrays: true,
+                ..C_API
+            },
         }
+    }
+
+    /// Whether an interpreter is meant to use XNNPACK, given what its step says.
+    pub fn uses_xnnpack(self, choice: Option<bool>) -> bool {
+        choice.unwrap_or(self.abilities().xnnpack_by_default)
     }
 }

@@ -125,7 +125,7 @@ impl Case {
     pub fn plain_use(model: &Model) -> Case {
         let steps = vec![
             Step::MapModel { model: 0, offset: 0, length: Default::default() },
-            Step::CreateInterpreter { interpreter: 0, model: 0, threads: 1, xnnpack: false, cancellable: false },
+            Step::CreateInterpreter { interpreter: 0, model: 0, threads: 1, xnnpack: None, cancellable: false },
             Step::Allocate { on: 0 },
             Step::Invoke { on: 0, with: Some(Vec::new()) },
         ];
@@ -140,9 +140,27 @@ impl Case {
     pub fn set_xnnpack(&mut self, on: bool) {
         for step in &mut self.steps {
             if let Step::CreateInterpreter { xnnpack, .. } = step {
-                *xnnpack = on;
+                *xnnpack = Some(on);
             }
         }
+    }
+
+    /// Whether any of its interpreters is meant to use XNNPACK.
+    pub fn uses_xnnpack(&self) -> bool {
+        self.steps
+            .iter()
+            .any(|step| matches!(*step, Step::CreateInterpreter { xnnpack, .. } if self.binding.uses_xnnpack(xnnpack)))
+    }
+
+    /// The same calls through another binding. Each interpreter uses XNNPACK there just if it does here.
+    pub fn through(mut self, binding: Binding) -> Self {
+        for step in &mut self.steps {
+            if let Step::CreateInterpreter { xnnpack, .. } = step {
+                let is_used = self.binding.uses_xnnpack(*xnnpack);
+                *xnnpack = (is_used != binding.uses_xnnpack(None)).then_some(is_used);
+            }
+        }
+        Case { binding, ..self }
     }
 
     /// Whether a run's result may depend on the scheduler.

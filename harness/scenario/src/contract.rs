@@ -268,6 +268,11 @@ impl Contract {
         let as_built = sound && interpreter.is_some_and(|it| !it.resized);
         let copies_by_running = self.binding.copies_by_running;
         match step {
+            Step::Resize { on, .. } | Step::Allocate { on } | Step::Invoke { on, .. }
+                if self.binding.views_block_calls && self.views.iter().flatten().any(|(viewed, _)| viewed == on) =>
+            {
+                Verdict::Refused
+            }
             // Each of these runs the model, and an array or an output may change its size on the way.
             Step::Invoke { .. } if copies_by_running => succeeds_if(as_built),
             Step::CopyIn { .. } | Step::CopyOut { .. } if copies_by_running => match (&facts.tensor, facts.buffer) {
@@ -286,6 +291,8 @@ impl Contract {
             Step::Cancel { .. } if interpreter.is_some_and(|it| !it.cancellable) => Verdict::Refused,
             Step::CopyIn { .. } | Step::CopyOut { .. } => match (&facts.tensor, facts.buffer) {
                 (Some(tensor), Some(buffer)) if buffer.claimed != tensor.bytes => Verdict::Refused,
+                // An array may have another type or shape than its tensor.
+                (_, None) => Verdict::Unspecified,
                 (tensor, _) => succeeds_if(tensor.as_ref().is_some_and(|it| it.address != 0 && it.element.is_some())),
             },
             Step::OpenRunner { .. } => succeeds_if(sound),
@@ -300,7 +307,7 @@ impl Contract {
             self.broken.get_or_insert(rule);
         }
         // A Java array has no size in bytes, and resizes the input that it is passed for.
-        if matches!(step, Step::CopyIn { .. }) && facts.buffer.is_none() {
+        if matches!(step, Step::CopyIn { .. }) && facts.buffer.is_none() && self.binding.copies_by_running {
             self.unsettle(step);
         }
         if let Some(it) = step.session().and_then(|on| self.interpreter_mut(on)) {
@@ -334,6 +341,7 @@ impl Contract {
             Step::TruncateModel { model, .. } => self.lose(model, Rule::ModelTruncated),
             Step::UnmapModel { model, .. } => self.lose(model, Rule::ModelReleased),
             Step::CreateInterpreter { interpreter, model, xnnpack, cancellable, .. } => {
+                let xnnpack = xnnpack.unwrap_or(self.binding.xnnpack_by_default);
                 self.sessions[usize::from(interpreter)] = Some(Session {
                     model,
                     interpreter,

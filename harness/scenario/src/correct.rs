@@ -53,7 +53,7 @@ pub fn corrections(case: &Case, index: Option<usize>, rule: Option<Rule>, tensor
         (Some(Rule::IndexOutOfRange), Some(index)) => {
             vec![twin.with("The call with an index out of range is left out.", |steps| _ = steps.remove(index))]
         }
-        (_, Some(index)) => vec![fitted(&twin, index, tensor)],
+        (_, Some(index)) => vec![fitted(&twin, index, tensor), views_last(&twin), allocated(&twin, index)],
         (_, None) => Vec::new(),
     };
     found.push(twin.with("The model is mapped whole, and aligned.", |steps| steps.iter_mut().for_each(Step::mend_map)));
@@ -72,6 +72,23 @@ pub fn corrections(case: &Case, index: Option<usize>, rule: Option<Rule>, tensor
         steps.iter_mut().for_each(usual);
     }));
     found.into_iter().flatten().collect()
+}
+
+/// For a binding that refuses calls while a view exists.
+fn views_last(twin: &Twin) -> Option<Case> {
+    let is_of_view = |step: &Step| matches!(step, Step::TakeView { .. }) || step.view().is_some();
+    let about = "No array from `tensor()` exists while the interpreter resizes, allocates or runs.";
+    twin.postponing(about, is_of_view).filter(|_| twin.0.binding.abilities().views_block_calls)
+}
+
+/// For a call that is refused because the model is not ready.
+fn allocated(twin: &Twin, index: usize) -> Option<Case> {
+    let (Step::Invoke { on, .. } | Step::CopyIn { on, .. }) = twin.0.steps[index] else { return None };
+    let is_change = |step: &&Step| matches!(step, Step::Resize { .. } | Step::Allocate { .. });
+    if matches!(twin.0.steps[..index].iter().rfind(is_change), Some(Step::Allocate { .. })) {
+        return None;
+    }
+    twin.with("Tensors are allocated before they are used.", |steps| steps.insert(index, Step::Allocate { on }))
 }
 
 fn serialise(steps: &mut Vec<Step>) {
@@ -129,7 +146,7 @@ fn fitted(twin: &Twin, index: usize, facts: Option<&TensorFacts>) -> Option<Case
                 (*size, *capacity, *position) = (Size::Exact(on, tensor), None, 0);
             }
             (Step::MakeArray { element, shape, .. }, Some(facts)) => {
-                *element = facts.element.map_or(*element, Primitive::holding);
+                *element = facts.element.map_or(*element, |it| Primitive::holding_in(twin.0.binding, it));
                 shape.clone_from(&facts.shape);
             }
             _ => {}

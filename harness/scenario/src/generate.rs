@@ -194,7 +194,7 @@ impl<'a> Context<'a> {
                 interpreter: fresh(Kind::Session),
                 model: self.pick(Kind::Model, u)?,
                 threads: mostly(u, 1, 2, threads)?,
-                xnnpack: u.ratio(1, 8)?,
+                xnnpack: u.ratio(1, 8)?.then_some(true),
                 cancellable: u.ratio(1, 4)?,
             },
             StepKind::OpenRunner => {

@@ -81,7 +81,7 @@ fn loading(source: Source, u: &mut Unstructured) -> Result<Case> {
     let mut draft = Draft::empty(source, u)?;
     let (offset, length) =
         (generate::offset(u)?, if u.arbitrary()? { generate::length(u)? } else { Default::default() });
-    let create = Step::CreateInterpreter { interpreter: 0, model: 0, threads: 1, xnnpack: false, cancellable: false };
+    let create = Step::CreateInterpreter { interpreter: 0, model: 0, threads: 1, xnnpack: None, cancellable: false };
     draft.steps = vec![Step::MapModel { model: 0, offset, length }, create, Step::Allocate { on: 0 }, Step::invoke(0)];
     draft.tidy();
     Ok(Case::new(draft.binding, draft.subject.model, draft.steps))

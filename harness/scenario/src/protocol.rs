@@ -14,6 +14,9 @@ pub const VERSION: u32 = 3;
 /// The name under which an agent loads its runtime.
 pub const RUNTIME_NAME: &str = "libtflite-runtime.so";
 
+/// A variable with the name of the [`crate::Interface`] that an agent loads. Without it, that is the C API.
+pub const INTERFACE: &str = "TFLITE_REPRO_INTERFACE";
+
 /// A variable with the milliseconds of silence on standard input after which an agent or a worker exits by itself. A
 /// device that has lost its connection may never see that input close.
 pub const PATIENCE: &str = "TFLITE_REPRO_PATIENCE";
@@ -37,7 +40,7 @@ pub struct Request {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Event<'a> {
-    /// The library that was really loaded.
+    /// The library that was really loaded: a file, or the folder of a wheel's package.
     Hello {
         protocol: u32,
         library: String,

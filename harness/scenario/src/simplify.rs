@@ -168,7 +168,7 @@ fn steps(step: &Step, ports: &[Port]) -> Vec<Step> {
                 CreateInterpreter.threads,
                 [1].into_iter().chain(smaller((*threads).max(0) as u64, 2).map(|n| n as i32))
             );
-            vary!(CreateInterpreter.xnnpack, [false]);
+            vary!(CreateInterpreter.xnnpack, [None]);
             vary!(CreateInterpreter.cancellable, [false]);
         }
         Step::Resize { shape, input, .. } => match ports.get(usize::from(*input)) {

@@ -3,7 +3,7 @@
 use arbitrary::Arbitrary;
 use serde::{Deserialize, Serialize};
 
-use crate::{Element, FileRef, is_default};
+use crate::{Binding, Element, FileRef, is_default};
 
 /// Names a model, buffer, view or session. Each of the four has its own numbers.
 /// A session is an interpreter or a signature runner; steps name it with `on`.
@@ -44,8 +44,9 @@ pub enum Step {
         model: Handle,
         #[serde(default = "one", skip_serializing_if = "is_one")]
         threads: i32,
+        /// When absent, the binding's own default. See [`crate::Binding::uses_xnnpack`].
         #[serde(default, skip_serializing_if = "is_default")]
-        xnnpack: bool,
+        xnnpack: Option<bool>,
         #[serde(default, skip_serializing_if = "is_default")]
         cancellable: bool,
     },
@@ -95,7 +96,7 @@ pub enum Step {
         #[serde(default, skip_serializing_if = "is_default")]
         big_endian: bool,
     },
-    /// Makes a Java array of zeros, which stands where a buffer would.
+    /// Makes a Java or NumPy array of zeros, which stands where a buffer would.
     MakeArray {
         buffer: Handle,
         element: Primitive,
@@ -237,7 +238,7 @@ impl Default for Contents {
     }
 }
 
-/// The element type of a Java array, under its name in Java.
+/// The element type of an array, under its name in Java.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -248,9 +249,35 @@ pub enum Primitive {
     Short,
     Byte,
     Boolean,
+    /// Only in Python, as is the next one.
+    Double,
+    UnsignedByte,
 }
 
 impl Primitive {
+    /// The type of the arrays that a binding takes for such a tensor.
+    pub fn holding_in(binding: Binding, element: Element) -> Self {
+        if element == Element::Uint8 && binding.abilities().has_unsigned_arrays {
+            Primitive::UnsignedByte
+        } else {
+            Primitive::holding(element)
+        }
+    }
+
+    pub fn numpy_name(self) -> &'static str {
+        match self {
+            Primitive::Float => "float32",
+            Primitive::Double => "float64",
+            Primitive::Int => "int32",
+            Primitive::Long => "int64",
+            Primitive::Short => "int16",
+            Primitive::Byte => "int8",
+            Primitive::UnsignedByte => "uint8",
+            Primitive::Boolean => "bool",
+        }
+    }
+
+    /// The type of the Java arrays for such a tensor.
     pub fn holding(element: Element) -> Self {
         match element {
             Element::Float32 | Element::Complex64 => Primitive::Float,

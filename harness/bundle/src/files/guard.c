@@ -21,6 +21,10 @@ void __libc_free(void *block);
 #define FIRST 0x1000000000
 #define LAST 0x5000000000
 #define HEADER 16
+// Bytes that may be read past a block.
+#ifndef SLACK
+#define SLACK 0
+#endif
 static atomic_uintptr_t next = FIRST;
 static atomic_int alive;
 
@@ -33,6 +37,7 @@ void *memalign(size_t alignment, size_t size) {
   // The kernel limits a process's mappings.
   if (size < (alive < 16384 ? 128 : 65536) || size > LAST - FIRST || alignment > page)
     return __libc_memalign(alignment, size);
+  size += SLACK;
   size_t padded = round_up(size, alignment > HEADER ? alignment : HEADER), length = round_up(HEADER + padded, page);
   char *start = (char *)atomic_fetch_add(&next, length + page);
   int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;

@@ -4,6 +4,8 @@
 #   ./run.sh [FILE...]    the files that left-out.sha256 lists, in its order
 #
 # TFLITE_LIBRARY names another build of the library to run on.
+# A Python program runs on Python 3.11, and pip fetches what requirements.txt lists. In their place, TFLITE_PYTHON names
+# a folder with Debian's packages of Python unpacked in it, and TFLITE_PACKAGES the folders that hold the wheels.
 # Exit status: 0 the recorded failure was seen, 1 it was not, 2 bad usage, 3 something is missing or did not build.
 set -euo pipefail
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
@@ -31,9 +33,11 @@ if [ -f "$here/left-out.sha256" ]; then
 fi
 [ $# = 0 ] || stop 2 "this bundle has no use for $1"
 
-library=${TFLITE_LIBRARY:-$here/lib/$library}
-[ -f "$library" ] || stop 2 "set TFLITE_LIBRARY to the path of the library that ISSUE.md describes"
-library=$(realpath -- "$library")
+if [ "$language" != python ]; then
+  library=${TFLITE_LIBRARY:-$here/lib/$library}
+  [ -f "$library" ] || stop 2 "set TFLITE_LIBRARY to the path of the library that ISSUE.md describes"
+  library=$(realpath -- "$library")
+fi
 cd "$work"
 
 cc=gcc launch=(env) set_variable=()
@@ -46,18 +50,40 @@ if [ "$arch" != "$(uname -m)" ]; then
   [ "$arch" != aarch64 ] || launch+=(-cpu cortex-a76)
 fi
 need "$cc" gcc
-ln -s "$(dirname "$library")" lib
-soname=$(readelf -d "$library" | sed -n 's/.*(SONAME).*\[\([^/]*\)\]/\1/p')
-# tflitec asks the loader for this name when the library has none of its own.
-[ "$language" != rust ] || : "${soname:=libtensorflowlite_c.so}"
-ln -s "$library" "${soname:=libunnamed.so}"
+if [ "$language" != python ]; then
+  ln -s "$(dirname "$library")" lib
+  soname=$(readelf -d "$library" | sed -n 's/.*(SONAME).*\[\([^/]*\)\]/\1/p')
+  # tflitec asks the loader for this name when the library has none of its own.
+  [ "$language" != rust ] || : "${soname:=libtensorflowlite_c.so}"
+  ln -s "$library" "${soname:=libunnamed.so}"
+fi
 launch+=("${set_variable[@]}" LD_LIBRARY_PATH=.:lib)
 export ASAN_OPTIONS=detect_leaks=0:handle_abort=1:print_legend=0
 
+use_python() {
+  local python
+  if [ -n "${TFLITE_PYTHON:-}" ]; then
+    python=$TFLITE_PYTHON/usr/bin/python3.11
+    ln -s "$TFLITE_PYTHON/usr/lib/$arch-linux-gnu" lib
+    launch+=("${set_variable[@]}" "PYTHONHOME=$TFLITE_PYTHON/usr")
+  else
+    [ "$arch" = "$(uname -m)" ] || stop 3 "a Python for $arch is needed. Run this on such a machine, or set TFLITE_PYTHON"
+    need python3.11 python3-pip
+    python=$(python3.11 -c 'import sys; print(sys.executable)')
+  fi
+  if [ -z "${TFLITE_PACKAGES:-}" ]; then
+    "$python" -m pip install -q --no-deps --require-hashes -r "$here/requirements.txt" --target packages || return
+  fi
+  launch+=("${set_variable[@]}" "PYTHONPATH=${TFLITE_PACKAGES:-packages}" "$python" -s)
+  export OPENBLAS_NUM_THREADS=1
+}
+
 build() {
-  local sanitize=()
+  local sanitize=() slack=0
+  # Google's wheels let XNNPACK read this far past a tensor, by design.
+  [ "$language" != python ] || slack=16
   if [ "$detector" = guard ]; then
-    "$cc" -O1 -shared -fPIC -fno-builtin guard.c -o guard.so || return
+    "$cc" -O1 -shared -fPIC -fno-builtin -DSLACK=$slack guard.c -o guard.so || return
     launch+=("${set_variable[@]}" LD_PRELOAD=./guard.so)
   else
     sanitize=(-fsanitize=address)
@@ -77,6 +103,7 @@ build() {
       cargo build -q --release --target "$arch-unknown-linux-gnu" --target-dir target || return
     find "target/$arch-unknown-linux-gnu/release" -maxdepth 1 -type f -executable -exec cp {} . \;
     ;;
+  python) use_python ;;
   java)
     need javac default-jdk-headless
     cp "$here/lib/tensorflow-lite.jar" .
@@ -93,6 +120,7 @@ build || stop 3 "the programs did not build"
 try() {
   local status=0 program=./$1
   [ "$language" != java ] || program=${1^}
+  [ "$language" != python ] || program=$1.py
   (ulimit -c 0 && timeout --foreground "$seconds" "${launch[@]}" "$program" </dev/null >"$1.log" 2>&1 || exit) 2>/dev/null || status=$?
   case $status in
   0) echo "ran to its end" ;;
@@ -114,7 +142,7 @@ for ((run = 1; run <= tries; run++)); do
 done
 tail -n 300 repro.log | tr -d '\000-\010\013-\037'
 
-if [ -e fixed ] || [ -e Fixed.class ]; then
+if [ -e fixed ] || [ -e Fixed.class ] || [ -e fixed.py ]; then
   try fixed
   if [ "$(cat ending)" = "ran to its end" ] && ! grep -qa '^step [0-9]* was refused' fixed.log; then
     echo "== The corrected twin passed."

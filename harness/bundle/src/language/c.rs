@@ -119,7 +119,7 @@ impl Writer<'_> {
                 if cancellable {
                     text += "TfLiteInterpreterOptionsEnableCancellation(options, true);\n";
                 }
-                if xnnpack && self.script.run.runtime.has_xnnpack {
+                if self.script.case.binding.uses_xnnpack(xnnpack) && self.script.run.runtime.has_xnnpack {
                     self.declare("TfLiteXNNPackDelegateOptions ", "xnnpack".into());
                     text += &format!(
                         "xnnpack = TfLiteXNNPackDelegateOptionsDefault();\nxnnpack.num_threads = {threads};\n"

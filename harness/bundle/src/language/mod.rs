@@ -2,6 +2,7 @@
 
 mod c;
 mod java;
+pub(crate) mod python;
 mod rust;
 
 use runner::Runner;
@@ -16,6 +17,7 @@ pub(crate) enum Language {
     C,
     Rust,
     Java,
+    Python,
 }
 
 /// Which of a bundle's two programs.
@@ -38,6 +40,7 @@ impl Language {
             Binding::C => Language::C,
             Binding::Tflitec => Language::Rust,
             Binding::Java => Language::Java,
+            Binding::Python => Language::Python,
         }
     }
 
@@ -60,6 +63,7 @@ impl Language {
             Language::C => Program { file: format!("{name}.c"), source: c::program(script) },
             Language::Rust => Program { file: format!("src/bin/{name}.rs"), source: rust::program(script)? },
             Language::Java => Program { file: format!("{class}.java"), source: java::program(script, class) },
+            Language::Python => Program { file: format!("{name}.py"), source: python::program(script) },
         })
     }
 
@@ -68,6 +72,7 @@ impl Language {
         match self {
             Language::C => folder.put("src/support.h", include_str!("../files/support.h")),
             Language::Java => folder.put("src/Support.java", include_str!("../files/Support.java")),
+            Language::Python => folder.put("src/support.py", include_str!("../files/support.py")),
             Language::Rust => {
                 folder.put("src/src/lib.rs", include_str!("../files/support.rs.txt"))?;
                 folder.put("src/Cargo.toml", include_str!("../files/manifest.toml.txt"))?;
@@ -78,10 +83,15 @@ impl Language {
         }
     }
 
+    /// Whether its programs run on one of Google's wheels, which pip installs and the bundle does not carry.
+    pub(crate) fn needs_wheel(self) -> bool {
+        self == Language::Python
+    }
+
     /// The label and the program of the tool that it needs beside a C compiler. The tool takes `--version`.
     pub(crate) fn tool(self) -> Option<(&'static str, &'static str)> {
         match self {
-            Language::C => None,
+            Language::C | Language::Python => None,
             Language::Rust => Some(("rust", "rustc")),
             Language::Java => Some(("java", "java")),
         }
@@ -90,7 +100,7 @@ impl Language {
     /// The name and the version of the library between the program and TFLite.
     pub(crate) fn wrapper(self) -> Option<(&'static str, &'static str)> {
         match self {
-            Language::C | Language::Java => None,
+            Language::C | Language::Java | Language::Python => None,
             Language::Rust => Some(("tflitec", "0.7.0")),
         }
     }

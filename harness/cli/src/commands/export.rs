@@ -49,8 +49,10 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     let (issue, zip) = (args.out.join("ISSUE.md"), args.out.join(bundle::ZIP));
     let twin = if written.twin_verified { "its corrected twin passes" } else { "it has no corrected twin that passes" };
     let newest = written.newest.as_ref().map(|it| format!("{}\n", it.text)).unwrap_or_default();
+    let versions = written.newest.as_ref().and_then(|it| it.versions.as_ref());
+    let versions = versions.map(|it| format!("{}\n", it.sentence())).unwrap_or_default();
     let text = format!(
-        "{}: {}; {twin}.\n{newest}Next: read {}, paste it into a bug report, and attach {}\n",
+        "{}: {}; {twin}.\n{newest}{versions}Next: read {}, paste it into a bug report, and attach {}\n",
         args.out.display(),
         written.status(),
         quoted(&issue),

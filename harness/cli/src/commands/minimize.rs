@@ -43,7 +43,7 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     if destination.is_named_by(&mut original) {
         return Err(Failure::Input(anyhow!("{} is a file that the case uses", args.out.display())));
     }
-    let settings = args.options.settings()?.following(original.runtime.as_deref(), args.profile)?;
+    let settings = args.options.settings()?.for_case(&original, args.profile)?;
     let mut runner = Runner::new(args.profile, &settings)?;
     let original = runner.adopt(&original);
     let (steps_before, profile) = (original.steps.len(), runner.profile());

@@ -9,5 +9,7 @@ pub(crate) mod promote;
 pub(crate) mod prune;
 pub(crate) mod reproduce;
 pub(crate) mod run;
+pub(crate) mod runtimes;
 pub(crate) mod setup;
 pub(crate) mod triage;
+pub(crate) mod versions;

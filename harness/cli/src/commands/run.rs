@@ -65,8 +65,7 @@ impl Column {
         let (mut runners, mut runner_of_case) = (Vec::<Runner>::new(), Vec::new());
         for case in cases {
             // A case that is not meant for the profile does not make its runtime needed there.
-            let recorded = case.runtime.as_deref().filter(|_| profile.applies_to(case));
-            let wanted = settings.following(recorded, profile)?;
+            let wanted = if profile.applies_to(case) { settings.for_case(case, profile)? } else { settings.clone() };
             let found = runners.iter().position(|runner| runner.settings().runtime == wanted.runtime);
             runner_of_case.push(found.unwrap_or(runners.len()));
             if found.is_none() {
@@ -127,16 +126,17 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     let (mut text, mut results, mut broken, mut next) = (String::new(), Vec::new(), 0, None);
     let mut columns = Vec::new();
     for mut column in plan {
-        let (profile, mut cells) = (column.profile, Vec::new());
+        let mut cells = Vec::new();
         for ((path, case), &index) in paths.iter().zip(&cases).zip(&column.runner_of_case) {
             let runner = &mut column.runners[index];
-            let case = &runner.adopt(case);
+            let (profile, case) = (runner.profile(), &runner.adopt(case));
             let name = path.display().to_string();
             if total > 1 {
                 progress(&format!("[{}/{total}] {name} on {profile}", results.len() + 1));
             }
             if !runner.applies_to(case) {
-                let only = if case.only_on.is_empty() { "the host profiles".into() } else { case.only_on.join(", ") };
+                let only =
+                    if case.only_on.is_empty() { where_binding_runs(case).into() } else { case.only_on.join(", ") };
                 let _ = writeln!(text, "{name} on {profile}: not_applicable, only for {only}");
                 results.push(
                     json!({ "case": name, "profile": profile, "outcome": "not_applicable", "as_expected": true }),
@@ -182,6 +182,14 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         let _ = writeln!(text, "\nNext: {command}");
     }
     Ok(Answer { text, json: json!({ "results": results }), status: (broken > 0).into() })
+}
+
+fn where_binding_runs(case: &Case) -> &'static str {
+    if case.binding.abilities().interface.is_in_wheel() {
+        "Google's wheels that have its binding, with no device"
+    } else {
+        "the host profiles"
+    }
 }
 
 fn headline(case: &Case, replay: &Replay) -> String {

@@ -17,7 +17,7 @@ const SOURCES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/sources.rs
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  tflite-repro setup arm64-guard\n  tflite-repro setup fuzz host-asan")]
 pub(crate) struct Args {
-    /// A profile, or java-asan, java-guard, fuzz, fuzz-arm64, python, android or all
+    /// A profile, or java-asan, java-guard, fuzz, fuzz-arm64, python, python-arm64, android or all
     #[arg(value_name = "PART", default_values = ["arm64-guard", "host-asan"])]
     parts: Vec<String>,
 }
@@ -34,16 +34,31 @@ fn write_sources(home: &Path) -> std::io::Result<()> {
     std::fs::rename(&draft, home)
 }
 
-pub(crate) fn run(args: Args) -> Result<Answer> {
+/// Runs the script, and gives its exit status.
+fn set_up(parts: &[String]) -> Result<Option<i32>> {
     let home = home().path;
     if !home.exists() {
         write_sources(&home).with_context(|| format!("cannot write {}", home.display())).or_environment()?;
     }
     let mut command = Command::new("bash");
-    command.arg(home.join("scripts/setup.sh")).args(&args.parts).env("TFLITE_REPRO_HAS_COMMAND", "1");
+    command.arg(home.join("scripts/setup.sh")).args(parts).env("TFLITE_REPRO_HAS_COMMAND", "1");
     let status = command.stdout(std::io::stderr()).status().context("cannot start bash");
+    Ok(status.or_environment()?.code())
+}
+
+/// Fetches a wheel for a command that needs it.
+pub(crate) fn download(part: &str) -> Result<()> {
+    let status = set_up(&[part.into()])?;
+    runner::process::check_interrupt()?;
+    match status {
+        Some(0) => Ok(()),
+        _ => Err(Failure::Environment(anyhow!("cannot set up {part}, for the reason above"))),
+    }
+}
+
+pub(crate) fn run(args: Args) -> Result<Answer> {
     let parts = args.parts.join(" ");
-    match status.or_environment()?.code() {
+    match set_up(&args.parts)? {
         Some(0) => Ok(Answer { text: format!("Set up: {parts}\n"), json: json!({ "parts": args.parts }), status: 0 }),
         Some(2) => Err(Failure::Input(anyhow!("not all of these are parts: {parts}"))),
         _ => Err(Failure::Environment(anyhow!("set-up did not finish; run it again to go on from there"))),

@@ -11,7 +11,7 @@ fn each_loads_and_runs_twice(half: usize) {
     for model in &chosen {
         let (length, invoke) = (Default::default(), Step::Invoke { on: 0, with: Some(Vec::new()) });
         let create =
-            Step::CreateInterpreter { interpreter: 0, model: 0, threads: 2, xnnpack: false, cancellable: false };
+            Step::CreateInterpreter { interpreter: 0, model: 0, threads: 2, xnnpack: None, cancellable: false };
         let steps = vec![
             Step::MapModel { model: 0, offset: 0, length },
             create,

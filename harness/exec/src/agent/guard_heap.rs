@@ -22,6 +22,12 @@ const REGION: std::ops::Range<usize> = 0x10_0000_0000..0x50_0000_0000;
 /// Holds a block's size, just before it.
 const HEADER: usize = 16;
 
+/// `XNN_EXTRA_BYTES`: how far XNNPACK reads past a tensor by design.
+const XNNPACK_EXTRA_BYTES: usize = 16;
+
+/// The bytes between a block and its guard, beside those that its alignment leaves.
+static SLACK: AtomicUsize = AtomicUsize::new(0);
+static PAUSES: AtomicUsize = AtomicUsize::new(0);
 static NEXT: AtomicUsize = AtomicUsize::new(REGION.start);
 static BLOCKS: AtomicUsize = AtomicUsize::new(0);
 static BYTES: AtomicUsize = AtomicUsize::new(0);
@@ -38,6 +44,27 @@ pub(super) fn set_limit(bytes: usize) {
     LIMIT.store(bytes, Relaxed);
 }
 
+/// For Google's wheels, which use XNNPACK and leave it no room behind their arenas.
+pub(super) fn allow_xnnpack_to_read_on() {
+    SLACK.store(XNNPACK_EXTRA_BYTES, Relaxed);
+}
+
+/// While one is alive, new blocks come from the C library.
+pub(super) struct Pause;
+
+impl Pause {
+    pub(super) fn begin() -> Self {
+        PAUSES.fetch_add(1, Relaxed);
+        Pause
+    }
+}
+
+impl Drop for Pause {
+    fn drop(&mut self) {
+        PAUSES.fetch_sub(1, Relaxed);
+    }
+}
+
 fn check_limit(size: usize) {
     if size.saturating_add(BYTES.load(Relaxed)) > LIMIT.load(Relaxed) {
         emit_from_stack(&Event::OutOfMemory);
@@ -47,10 +74,12 @@ fn check_limit(size: usize) {
 
 /// A zeroed block with a guard, if this one is to have a guard and there is room for it.
 fn guarded(alignment: usize, size: usize) -> Option<*mut c_void> {
-    if size < if BLOCKS.load(Relaxed) < CROWDED { SMALLEST } else { LARGE } {
+    let smallest = if BLOCKS.load(Relaxed) < CROWDED { SMALLEST } else { LARGE };
+    if size < smallest || PAUSES.load(Relaxed) > 0 {
         return None;
     }
     check_limit(size);
+    let size = size + SLACK.load(Relaxed);
     let (page, alignment) = (page_size(), alignment.max(HEADER));
     let padded = size.next_multiple_of(alignment);
     let length = (HEADER + padded).next_multiple_of(page);

@@ -3,6 +3,7 @@
 #[cfg(feature = "guard-heap")]
 mod guard_heap;
 mod lifeline;
+mod runtime;
 mod signals;
 mod spare;
 
@@ -11,11 +12,19 @@ use std::os::fd::BorrowedFd;
 
 pub use lifeline::end_with_caller;
 use nix::libc;
-use scenario::protocol::{self, Event, Request};
+use scenario::protocol::{Event, Request};
 use scenario::{FaultsToSkip, Reply, StepKind};
 pub use spare::Spare;
 
-use crate::{Library, execute};
+use self::runtime::Runtime;
+use crate::executor::execute_through;
+
+/// Does work of the harness's own, whose blocks get no guard page and do not count against the memory limit.
+pub(crate) fn unguarded<T>(work: impl FnOnce() -> T) -> T {
+    #[cfg(feature = "guard-heap")]
+    let _pause = guard_heap::Pause::begin();
+    work()
+}
 
 /// Standard output with no buffer and no lock, which a signal handler may use.
 struct RawOutput;
@@ -64,13 +73,8 @@ pub fn main() {
 }
 
 fn serve() -> Result<(), Box<dyn std::error::Error>> {
-    let library = Library::open(protocol::RUNTIME_NAME)?;
-    emit(&Event::Hello {
-        protocol: protocol::VERSION,
-        library: library.path()?.display().to_string(),
-        version: library.version(),
-        has_xnnpack: library.xnnpack.is_some(),
-    });
+    let runtime = Runtime::load()?;
+    emit(&runtime.hello()?);
 
     let mut line = String::new();
     std::io::stdin().lock().read_line(&mut line)?;
@@ -82,7 +86,7 @@ fn serve() -> Result<(), Box<dyn std::error::Error>> {
 
     let mut invoking = false;
     let faults = FaultsToSkip { listed: &request.listed, learnt: &request.learnt };
-    execute(&library, &request.case, faults, &mut |event| {
+    execute_through(runtime.bind(&request.case)?, &request.case, faults, &mut |event| {
         emit(&event);
         match event {
             Event::Next { index } => {

@@ -223,7 +223,7 @@ impl Binding for CApi<'_> {
                 Reply::Done
             }
             Step::CreateInterpreter { interpreter, model, threads, xnnpack, cancellable } => {
-                let made = self.create(model, threads, xnnpack, cancellable);
+                let made = self.create(model, threads, scenario::Binding::C.uses_xnnpack(xnnpack), cancellable);
                 keep(&mut self.sessions, interpreter, made)
             }
             Step::OpenRunner { runner, interpreter, signature } => {

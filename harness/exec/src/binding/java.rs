@@ -7,7 +7,7 @@ use std::path::Path;
 
 use jni::objects::{JByteBuffer, JIntArray, JObject, JValue, JValueOwned};
 use jni::{InitArgsBuilder, JNIEnv, JavaVM};
-use scenario::{Backing, Element, Handle, Reply, Step, Tensor, TensorFacts};
+use scenario::{Backing, Element, Handle, Primitive, Reply, Step, Tensor, TensorFacts};
 
 use super::{Binding, Items, unsupported};
 use crate::memory::Memory;
@@ -149,6 +149,9 @@ impl Binding for Java {
                 let numbers =
                     [buffer.into(), layout.position as i32, layout.size as i32, on_heap.into(), big_endian.into()];
                 self.send("make_buffer", &numbers, Some((start, layout.capacity)))
+            }
+            Step::MakeArray { element: Primitive::Double | Primitive::UnsignedByte, .. } => {
+                unsupported("TFLite's Java classes take no array of that type")
             }
             Step::MakeArray { buffer, element, ref shape } => {
                 self.collected.insert(buffer);

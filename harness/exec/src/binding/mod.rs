@@ -3,9 +3,11 @@
 mod c;
 #[cfg(feature = "java")]
 mod java;
+mod python;
 #[cfg(feature = "tflitec")]
 mod safe;
 
+pub(crate) use python::Python;
 use scenario::{Case, Handle, Reply, Step, Tensor, TensorFacts};
 
 use crate::memory::Memory;
@@ -28,7 +30,7 @@ pub(crate) trait Binding {
     fn buffer_step(&mut self, step: &Step, _: &Memory) -> Reply {
         match step {
             Step::MakeArray { .. } | Step::MakeBuffer { big_endian: true, .. } => {
-                unsupported("only Java has arrays and byte orders")
+                unsupported("only Java and Python have arrays, and only Java has byte orders")
             }
             _ => Reply::Done,
         }
@@ -46,6 +48,7 @@ pub(crate) trait Binding {
     fn peek(&self, on: Handle, tensor: Tensor) -> Option<Vec<u8>>;
 }
 
+/// The case's binding, if it is one that calls this library.
 pub(crate) fn open<'a>(library: &'a Library, case: &'a Case) -> Result<Box<dyn Binding + 'a>, Error> {
     match case.binding {
         scenario::Binding::C => Ok(Box::new(c::CApi::new(library))),
@@ -53,7 +56,6 @@ pub(crate) fn open<'a>(library: &'a Library, case: &'a Case) -> Result<Box<dyn B
         scenario::Binding::Tflitec => Ok(Box::new(safe::Tflitec::new(&case.model))),
         #[cfg(feature = "java")]
         scenario::Binding::Java => Ok(Box::new(java::Java::start(library.path()?.parent().unwrap_or("/".as_ref()))?)),
-        #[cfg(not(all(feature = "tflitec", feature = "java")))]
         other => Err(Error::NoBinding(other)),
     }
 }

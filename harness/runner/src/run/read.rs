@@ -19,7 +19,7 @@ fn rule_broken_by(record: &Record) -> Option<Rule> {
 }
 
 fn xnnpack(case: &Case, runtime: &LoadedLibrary, log: &str) -> Xnnpack {
-    let is_asked = case.steps.iter().any(|step| matches!(step, Step::CreateInterpreter { xnnpack: true, .. }));
+    let is_asked = case.uses_xnnpack();
     // Some builds apply the delegate unasked, and say so.
     let is_announced = log.contains("Created TensorFlow Lite XNNPACK delegate");
     if is_announced || (is_asked && runtime.has_xnnpack && case.binding.abilities().can_apply_xnnpack) {

@@ -32,6 +32,7 @@ impl Outcome {
 /// The library that the agent really loaded.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LoadedLibrary {
+    /// A file, or the folder of a wheel's package.
     pub library: PathBuf,
     pub version: String,
     pub has_xnnpack: bool,
@@ -92,7 +93,7 @@ impl Run {
 
     /// Whether a frame lies in the library that ran.
     pub fn is_in_library(&self, frame: &Frame) -> bool {
-        frame.module == self.runtime.library
+        frame.module.starts_with(&self.runtime.library)
     }
 
     /// The narrowest expectation that this run meets.

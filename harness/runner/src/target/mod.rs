@@ -8,7 +8,10 @@ mod table;
 pub(crate) use library::{System, check_library};
 pub use profile::Profile;
 pub use runtime::RuntimeId;
+use scenario::Interface;
 pub use table::{Arch, Detector};
+
+use crate::{Kit, Wheel};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
@@ -31,6 +34,16 @@ impl Target {
     /// The library's folder in the kit.
     pub fn folder(self) -> String {
         self.runtime.folder(self.arch, self.detector)
+    }
+
+    /// Whether it has the classic C API. Most of Google's wheels do not.
+    pub fn has_c_api(self) -> bool {
+        self.runtime.offers(Interface::C, self.arch)
+    }
+
+    /// Whether the kit has its library or its wheel.
+    pub fn is_set_up(self, kit: &Kit) -> bool {
+        (self.has_c_api() && kit.find(&self.folder()).is_some()) || Wheel::find(kit, self.runtime, self.arch).is_some()
     }
 
     /// The agent's file in the kit. One agent serves every runtime.

@@ -65,6 +65,8 @@ impl Profile {
     pub fn can_run(self, binding: Binding) -> bool {
         match binding.abilities().interface {
             Interface::C => true,
+            // A wheel takes the profile's architecture alone. See `Settings::profile_for`.
+            Interface::Python => true,
             // The JVM is this machine's.
             Interface::Jni => self.is_host() && matches!(self.detector(), Detector::Asan | Detector::Guard),
         }
@@ -78,7 +80,12 @@ impl Profile {
 
     /// The argument that makes set-up build this profile with this runtime, for this binding.
     pub fn setup_part(self, runtime: RuntimeId, binding: Binding) -> String {
+        let python = if self.arch().is_emulated() { "python-arm64" } else { "python" };
         let part = match binding.abilities().interface {
+            Interface::Python if runtime.is_wheel() && runtime != RuntimeId::newest_wheel() => {
+                return format!("{python}@{runtime}");
+            }
+            Interface::Python => return python.into(),
             Interface::C => self.to_string(),
             Interface::Jni => format!("java-{}", self.detector()),
         };

@@ -2,9 +2,10 @@
 
 use scenario::Interface;
 
+use super::Target;
 use super::table::{Arch, Detector, RUNTIMES, RuntimeRow};
 
-/// A runtime of the table of targets.
+/// A runtime of the table of targets. One that was released later is greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RuntimeId(&'static RuntimeRow);
 
@@ -13,8 +14,35 @@ impl RuntimeId {
         RUNTIMES.iter().map(RuntimeId)
     }
 
-    pub fn about(self) -> &'static str {
-        &self.0.about
+    pub fn newest_wheel() -> RuntimeId {
+        RuntimeId::all().filter(|runtime| runtime.is_wheel()).last().expect("the table has wheels")
+    }
+
+    /// Whether it is one of Google's releases.
+    pub fn is_wheel(self) -> bool {
+        self.0.interfaces.iter().any(|offer| offer.interface.is_in_wheel())
+    }
+
+    /// A wheel's own name and its version, such as `ai-edge-litert 1.4.0`.
+    pub fn wheel_name(self) -> Option<String> {
+        match self.0.name.split_once('-')? {
+            ("litert", version) => Some(format!("ai-edge-litert {version}")),
+            ("tflite", version) => Some(format!("tflite-runtime {version}")),
+            _ => None,
+        }
+    }
+
+    pub fn about(self) -> String {
+        match self.wheel_name() {
+            Some(wheel) => format!("Google's wheel {wheel} {}", self.0.about).trim_end().into(),
+            None => self.0.about.clone(),
+        }
+    }
+
+    /// Every build of it that set-up can make.
+    pub fn targets(self) -> impl Iterator<Item = Target> {
+        let on = move |&arch| self.0.detectors.iter().map(move |&detector| Target { arch, runtime: self, detector });
+        self.0.architectures.iter().flat_map(on)
     }
 
     pub fn has_build(self, arch: Arch, detector: Detector) -> bool {
@@ -26,13 +54,33 @@ impl RuntimeId {
         self.0.detectors.contains(&Detector::Asan)
     }
 
-    pub fn offers(self, interface: Interface) -> bool {
-        self.0.interfaces.contains(&interface)
+    pub fn offers(self, interface: Interface, arch: Arch) -> bool {
+        let mut offers = self.0.interfaces.iter().filter(|offer| offer.interface == interface);
+        self.0.architectures.contains(&arch) && offers.any(|offer| offer.only_on.is_none_or(|only| only == arch))
     }
 
     pub(super) fn folder(self, arch: Arch, detector: Detector) -> String {
         let build = if detector.is_sanitizer() { detector.to_string() } else { "plain".into() };
         self.0.folder.replace("{arch}", &arch.to_string()).replace("{build}", &build)
+    }
+}
+
+impl Ord for RuntimeId {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        let place = |runtime: &RuntimeId| RUNTIMES.iter().position(|row| row.name == runtime.0.name);
+        place(self).cmp(&place(other))
+    }
+}
+
+impl PartialOrd for RuntimeId {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl serde::Serialize for RuntimeId {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

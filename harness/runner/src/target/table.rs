@@ -51,12 +51,30 @@ impl Detector {
     }
 }
 
+/// An interface of a runtime, written `NAME` or `NAME@ARCH`.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Offer {
+    pub(super) interface: Interface,
+    pub(super) only_on: Option<Arch>,
+}
+
+impl FromStr for Offer {
+    type Err = strum::ParseError;
+
+    fn from_str(word: &str) -> Result<Self, Self::Err> {
+        Ok(match word.split_once('@') {
+            Some((name, arch)) => Offer { interface: name.parse()?, only_on: Some(arch.parse()?) },
+            None => Offer { interface: word.parse()?, only_on: None },
+        })
+    }
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct RuntimeRow {
     pub(super) name: &'static str,
     pub(super) architectures: Vec<Arch>,
     pub(super) detectors: Vec<Detector>,
-    pub(super) interfaces: Vec<Interface>,
+    pub(super) interfaces: Vec<Offer>,
     pub(super) folder: &'static str,
     pub(super) about: String,
 }

@@ -1,0 +1,43 @@
+//! `tflite-repro versions`
+
+use std::path::PathBuf;
+
+use runner::releases::{self, Extent, Verdict};
+use runner::{Classify, Profile, Result, files};
+use serde_json::json;
+
+use crate::options::{Limits, XnnpackFlag, profile_name};
+use crate::output::{Answer, program, quoted};
+
+/// Run a case across Google's releases, and say which one fixed it. It downloads the wheels that it needs
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tflite-repro versions corpora/regressions/div-sigfpe.ron")]
+pub(crate) struct Args {
+    /// A case or a fuzzer artifact
+    case: PathBuf,
+    /// Run every release, instead of bisecting
+    #[arg(long)]
+    all: bool,
+    /// Chooses the architecture. Google's builds always run with guard pages
+    #[arg(long, value_parser = profile_name(), default_value = "host-guard")]
+    profile: Profile,
+    #[command(flatten)]
+    xnnpack: XnnpackFlag,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+pub(crate) fn run(args: Args) -> Result<Answer> {
+    let case = files::Reader::default().read(&args.case).or_bad_input()?;
+    let (settings, arch) = (args.xnnpack.apply(args.limits.settings()), args.profile.arch());
+    let answer = releases::compare(&case, arch, &settings, if args.all { Extent::All } else { Extent::Bisect })?;
+
+    let mut text = format!("{}\n{}\n", answer.table(), answer.sentence());
+    text += &format!("These are the versions of Google's Python wheels for {arch}. Its Android packages may differ.\n");
+    if answer.verdict == Verdict::NotVisible && answer.not_tried > 0 {
+        text += &format!("Next: {} versions {} --all --profile {}\n", program(), quoted(&args.case), args.profile);
+    }
+    let mut json = json!(answer);
+    (json["text"], json["architecture"]) = (answer.sentence().into(), arch.to_string().into());
+    Ok(Answer { text, json, status: 0 })
+}

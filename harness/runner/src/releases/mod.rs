@@ -1,0 +1,52 @@
+//! Runs a case across Google's releases, and says which one fixed its fault.
+//!
+//! `trial` judges one release, `search` chooses those to try, and `answer` concludes from the trials.
+
+mod answer;
+mod search;
+#[cfg(test)]
+mod tests;
+mod trial;
+
+use anyhow::anyhow;
+use scenario::{Binding, Case, Interface};
+
+pub use answer::{Answer, Verdict};
+pub use search::Extent;
+pub use trial::{Standing, Trial};
+
+use crate::{Arch, Detector, Failure, Profile, Result, Runner, RuntimeChoice, RuntimeId, Settings, Wheel};
+
+/// Google's releases that can run a binding's cases on this architecture, the oldest first.
+pub fn all(binding: Binding, arch: Arch) -> Vec<RuntimeId> {
+    let interface = match binding.abilities().interface {
+        Interface::C => Interface::Python,
+        other => other,
+    };
+    RuntimeId::all().filter(|runtime| runtime.is_wheel() && runtime.offers(interface, arch)).collect()
+}
+
+/// Tries the releases that the kit has, and those that it may download. A case on the C API goes through Python.
+pub fn compare(case: &Case, arch: Arch, settings: &Settings, extent: Extent) -> Result<Answer> {
+    let releases = all(case.binding, arch);
+    if releases.is_empty() {
+        let binding = case.binding;
+        return Err(Failure::Input(anyhow!("Google's wheels cannot run a {binding} case; set its binding to c")));
+    }
+    // The one release that has a C API is run as the others are.
+    let case = &match case.binding.abilities().interface {
+        Interface::C => case.clone().through(Binding::Python),
+        _ => case.clone(),
+    };
+    let kit = &settings.kit;
+    let is_at_hand = |&release: &RuntimeId| kit.download.is_some() || Wheel::find(kit, release, arch).is_some();
+    let at_hand: Vec<RuntimeId> = releases.iter().copied().filter(is_at_hand).collect();
+    let profile = Profile::of(arch, Detector::Guard).expect("each architecture has a profile with guard pages");
+    let recorded = case.runtime.as_deref().and_then(|name| name.parse().ok());
+    let trials = search::search(&at_hand, recorded, extent, &mut |release| {
+        settings.progress.say(format!("trying {release}"));
+        let mut runner = Runner::new(profile, &settings.with_runtime(RuntimeChoice::Named(release)))?;
+        Trial::make(release, case, &mut runner)
+    })?;
+    Ok(Answer::conclude(case, &releases, trials))
+}

@@ -1,0 +1,82 @@
+//! Chooses the releases to try.
+
+use std::collections::BTreeMap;
+
+use super::trial::{Standing, Trial};
+use crate::{Result, RuntimeId};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    /// Bisects, and then checks the release on either side of the change.
+    Bisect,
+    All,
+}
+
+struct Search<'a> {
+    releases: &'a [RuntimeId],
+    make: &'a mut dyn FnMut(RuntimeId) -> Result<Trial>,
+    /// By the release's index.
+    trials: BTreeMap<usize, Trial>,
+}
+
+impl Search<'_> {
+    /// Each release is run once at most.
+    fn trial(&mut self, index: usize) -> Result<&Trial> {
+        if !self.trials.contains_key(&index) {
+            self.trials.insert(index, (self.make)(self.releases[index])?);
+        }
+        Ok(&self.trials[&index])
+    }
+
+    /// Looks for a release that fails: the nearest to the case's own runtime, or the oldest that can run it.
+    fn find_failing(&mut self, recorded: Option<RuntimeId>) -> Result<Option<usize>> {
+        let nearest = recorded.and_then(|recorded| self.releases.iter().rposition(|&release| release <= recorded));
+        if let Some(index) = nearest
+            && self.trial(index)?.standing == Standing::Fails
+        {
+            return Ok(Some(index));
+        }
+        for index in 0..self.releases.len() {
+            match self.trial(index)?.standing {
+                Standing::Fails => return Ok(Some(index)),
+                Standing::NoFault | Standing::FailsOtherwise => break,
+                Standing::Untried => {}
+            }
+        }
+        Ok(None)
+    }
+
+    fn bisect(&mut self, recorded: Option<RuntimeId>) -> Result<()> {
+        let Some(newest) = self.releases.len().checked_sub(1) else { return Ok(()) };
+        let last = self.trial(newest)?;
+        // No release has a call that the newest lacks.
+        if last.standing == Standing::Fails || last.outcome == crate::Outcome::Unsupported {
+            return Ok(());
+        }
+        let Some(mut failing) = self.find_failing(recorded)? else { return Ok(()) };
+        while let Some((&above, _)) = self.trials.range(failing + 1..).find(|(_, trial)| !trial.fails_somehow()) {
+            let next = if above > failing + 1 { failing.midpoint(above) } else { newest.min(above + 1) };
+            if self.trial(next)?.fails_somehow() {
+                failing = next;
+            } else if above == failing + 1 {
+                break;
+            }
+        }
+        self.trial(failing.saturating_sub(1)).map(drop)
+    }
+}
+
+/// The trials, the oldest release first. `recorded` is the runtime that the case names.
+pub(super) fn search(
+    releases: &[RuntimeId],
+    recorded: Option<RuntimeId>,
+    extent: Extent,
+    make: &mut dyn FnMut(RuntimeId) -> Result<Trial>,
+) -> Result<Vec<Trial>> {
+    let mut search = Search { releases, make, trials: BTreeMap::new() };
+    match extent {
+        Extent::Bisect => search.bisect(recorded)?,
+        Extent::All => (0..releases.len()).try_for_each(|index| search.trial(index).map(drop))?,
+    }
+    Ok(search.trials.into_values().collect())
+}

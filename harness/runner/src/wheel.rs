@@ -1,0 +1,60 @@
+//! One of Google's wheels in the kit, with the Python that runs it.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use crate::{Arch, Classify, Kit, Result, RuntimeId};
+
+pub struct Wheel {
+    /// The folder that pip installed it into.
+    folder: PathBuf,
+    /// Debian's Python for the architecture, unpacked, with NumPy in `site`.
+    pub python: PathBuf,
+    arch: Arch,
+}
+
+impl Wheel {
+    /// The wheel, if it is set up.
+    pub fn find(kit: &Kit, runtime: RuntimeId, arch: Arch) -> Option<Wheel> {
+        let folder = kit.find(&format!("wheels/{runtime}-{arch}"))?;
+        Some(Wheel { folder, python: kit.find(&format!("cpython/{arch}"))?, arch })
+    }
+
+    /// Like `find`, but it downloads a wheel that is missing, if the kit may.
+    pub fn need(kit: &Kit, runtime: RuntimeId, arch: Arch) -> Result<Wheel> {
+        if let Some(wheel) = Wheel::find(kit, runtime, arch) {
+            return Ok(wheel);
+        }
+        let part = format!("wheel{}@{runtime}", if arch.is_emulated() { "-arm64" } else { "" });
+        if let Some(download) = kit.download {
+            download(&part)?;
+        }
+        let what = format!("the wheel {runtime} for {arch}");
+        let folder = kit.need(&format!("wheels/{runtime}-{arch}"), &what, &part).or_environment()?;
+        let python = kit.need(&format!("cpython/{arch}"), &what, &part).or_environment()?;
+        Ok(Wheel { folder, python, arch })
+    }
+
+    /// The folders that hold the wheel and NumPy, as `PYTHONPATH` lists them.
+    pub fn packages(&self) -> String {
+        format!("{}:{}/site", self.folder.display(), self.python.display())
+    }
+
+    /// What pip needs to install the same wheel and NumPy: their names and hashes.
+    pub fn requirements(&self) -> std::io::Result<String> {
+        let files = [&self.folder, &self.python.join("site")].map(|folder| folder.join("requirements.txt"));
+        files.iter().map(std::fs::read_to_string).collect()
+    }
+
+    /// The variables under which a process finds this Python and this wheel, and none of the user's.
+    pub(crate) fn environment(&self) -> Vec<(&'static str, OsString)> {
+        vec![
+            ("LD_LIBRARY_PATH", self.python.join(format!("usr/lib/{}-linux-gnu", self.arch)).into()),
+            ("PYTHONHOME", self.python.join("usr").into()),
+            ("PYTHONPATH", self.packages().into()),
+            ("PYTHONNOUSERSITE", "1".into()),
+            // NumPy would start a thread for each core.
+            ("OPENBLAS_NUM_THREADS", "1".into()),
+        ]
+    }
+}
