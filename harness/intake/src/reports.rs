@@ -86,10 +86,11 @@ impl Intake {
         Ok(intake)
     }
 
-    /// The recognised failures, the commonest first, and then the files with none.
+    /// The recognised failures, the commonest first, and then the files with none. Of equals, one with a stack is first.
     pub fn commonest(&self) -> Vec<&Group> {
         let mut groups: Vec<&Group> = self.groups.iter().collect();
-        groups.sort_by_key(|group| std::cmp::Reverse((self.is_recognised(group), group.count)));
+        let has_stack = |group: &Group| !self.reports[group.first].report.frames.is_empty();
+        groups.sort_by_key(|group| std::cmp::Reverse((self.is_recognised(group), group.count, has_stack(group))));
         groups
     }
 

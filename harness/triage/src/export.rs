@@ -9,6 +9,8 @@ use crate::{Error, Kind, Report, log};
 
 signs! {
     JSON_START = r#"^[ \t\r\n]*(?:\[[ \t\r\n]*)?\{[ \t\r\n]*""#;
+    /// Up to four words, and perhaps a unit in brackets. A line of source code with commas in it is none.
+    COLUMN_NAME = r#"^(?:[^ \t\n:=/"'()\[\]]+(?: [^ \t\n:=/"'()\[\]]+){0,3}(?: \([A-Za-z]+\))?)?$"#;
     /// These match a field's name in lower case, with only its letters.
     STACK_FIELD = r"stack|trace|frames|tombstone";
     TEXT_FIELD = r"message|log|report|text|exception|crash|error|body|detail|description|title|content";
@@ -44,7 +46,7 @@ pub(crate) fn form_of(start: &[u8]) -> Option<Form> {
 
 /// Whether each cell is a short name, and one of them names a report's text.
 fn is_header(row: &[String]) -> bool {
-    let is_name = |cell: &String| cell.split_whitespace().count() <= 4 && !cell.contains([':', '\n', '=', '/']);
+    let is_name = |cell: &String| COLUMN_NAME.is_match(cell);
     let names_text = |cell: &String| STACK_FIELD.is_match(&letters(cell)) || TEXT_FIELD.is_match(&letters(cell));
     row.iter().all(is_name) && row.iter().any(names_text)
 }

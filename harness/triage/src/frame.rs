@@ -31,13 +31,14 @@ signs! {
     FUNCTION_OFFSET = r" ?\+ *(0x[0-9a-f]+|[0-9]+)(?: \([^()]*\))?$";
     TFLITE_MODULE = r"(?i-u)tensorflow_?lite|^libtflite|litert|interpreter_wrapper|^libtask_[a-z]+_jni|^libmediapipe";
     TFLITE_FUNCTION = r"tflite::|N[KV]?6(?:tflite|litert)|litert::|tflitec::|TfLite(?:Interpreter|Tensor|Model|Signature|IntArray|[A-Za-z]*Delegate)[A-Za-z0-9]*(?:$|[( ])|^LiteRt[A-Z][a-z]|org[._]tensorflow[._]lite[._]|com[._]google[._](?:ai[._]edge[._]litert|android[._]gms[._]tflite)[._]|go-tflite\.|TensorFlowLite\.|^-\[TFL[A-Z]";
-    TFLITE_FILE = r"tensorflow(?:_core)?[/\\](?:contrib[/\\])?lite[/\\]|tflite_runtime[/\\]|ai_edge_litert[/\\]|^package:(?:tflite_flutter|flutter_litert)";
+    TFLITE_FILE = r"tensorflow(?:_core)?[/\\](?:contrib[/\\])?lite[/\\]|(?:^|/)(?:tflite|litert)/(?:kernels|core|c|cc|delegates|runtime)/|tflite_runtime[/\\]|ai_edge_litert[/\\]|^package:(?:tflite_flutter|flutter_litert)";
     SAMPLE_APP = r"[._/]examples?[._/]|lite[._]codelabs[._]";
     KERNEL_LIBRARY = r"(?:^|[ _])xnn_|xnnpack|ruy::|N3ruy|gemmlowp|EigenForTFLite";
+    KERNEL_LIBRARY_FILE = r"(?i-u)(?:^|/)(?:ruy|xnnpack|gemmlowp)/";
     OTHER_RUNTIME = r"(?i-u)armnn|onnxruntime|torch|ncnn|libMNN|opencv|libtensorflow_(?:framework|inference|cc|jni)|snpe|openvino";
     SYSTEM_MODULE = r"^(?:libc[.+-]|libm\.|libsystem_|libart|libclang_rt|lib[at]san|libpthread|libstdc|libgcc|libdispatch|libdyld|dyld$|libobjc|libswift|libjavacore|libopenjdk|libjvm|libjli|libffi|libpython|[Pp]ython[0-9.]*$|libandroid|libutils\.|libbase\.|libsigchain|libflutter|libhermes|app_process|linker|ld-|\[vdso|boot[.-]|framework\.|core-oj|(?:Core)?Foundation$|UIKit)";
     SYSTEM_FUNCTION = r"^(?:java|javax|jdk|sun|android|androidx|com\.android|com\.google\.android\.gms|dalvik|libcore|kotlin|kotlinx|io\.flutter|io\.reactivex|com\.facebook|runtime)\.|^(?:std|art|pybind11|core|alloc|__gnu_cxx|Eigen|flatbuffers|absl)::|^(?:art_|nterp_|Mterp|Execute(?:Nterp|Mterp|Switch)|__|_?Py|_platform_|_dispatch_|_pthread_|pthread|ffi_|StubRoutines|operator (?:new|delete))|lldb_unnamed|^(?:mem(?:cpy|move|set)|strlen|abort|g?raise|tgkill|malloc|calloc|realloc|c?free|_int_(?:malloc|free)|malloc_printerr|start_thread|clone3?|_start|start|syscall)$";
-    SYSTEM_FILE = r"^dart:|^package:(?:flutter|quiver)/|^<frozen |[/\\]lib[/\\]python[0-9.]+[/\\](?:[a-z_]+|ctypes[/\\]__init__|importlib[/\\][a-z_]+)\.py$";
+    SYSTEM_FILE = r"sysdeps/|^\./(?:nptl|malloc|stdlib)/|/include/c\+\+/|/Eigen/src/|^dart:|^package:(?:flutter|quiver)/|^<frozen |[/\\]lib[/\\]python[0-9.]+[/\\](?:[a-z_]+|ctypes[/\\]__init__|importlib[/\\][a-z_]+)\.py$";
     JAVA_METHOD = r"^[0-9A-Za-z_$]*(?:\.[0-9A-Za-z_$<>-]+)+$";
     OBFUSCATED = r"(?:^|\.)[A-Za-z][0-9A-Za-z]?[0-9]?(?:\$[0-9A-Za-z]+)*\.[^.]+$|\.[A-Za-z][0-9a-z]?$";
 }
@@ -113,7 +114,7 @@ impl Frame {
             Owner::Tflite
         } else if OTHER_RUNTIME.is_match(module) || OTHER_RUNTIME.is_match(&name) {
             Owner::OtherRuntime
-        } else if KERNEL_LIBRARY.is_match(&name) {
+        } else if KERNEL_LIBRARY.is_match(&name) || KERNEL_LIBRARY_FILE.is_match(file) {
             Owner::KernelLibrary
         } else if SYSTEM_MODULE.is_match(module) || SYSTEM_FUNCTION.is_match(&name) || SYSTEM_FILE.is_match(file) {
             Owner::System

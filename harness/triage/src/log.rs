@@ -136,10 +136,16 @@ impl<'a> Scanner<'a> {
         if self.native.as_ref().is_some_and(|(builder, _)| builder.is_ended_by(&fact)) {
             self.close_native();
         }
-        if self.native.is_none() {
+        let (builder, last) = self.native.get_or_insert_with(|| {
             self.messages.close();
-        }
-        let (builder, last) = self.native.get_or_insert_with(|| (Builder::new(self.number), 0));
+            let mut builder = Builder::new(self.number);
+            // A kernel that logs a failed check and goes on to crash is one failure.
+            let check = self.messages.finished.pop_if(|last| last.is_ignored_check_before(self.number));
+            if let Some(Report { message, condition, .. }) = check.map(|check| check.into_report()) {
+                (builder.report.cause, builder.report.condition) = (message, condition);
+            }
+            (builder, 0)
+        });
         // A crash's heading holds notes too, so those up to its first frame are its own.
         if matches!(fact, Fact::Frame(..)) && builder.report.frames.is_empty() {
             self.notes.give_to(&mut builder.report, self.number);

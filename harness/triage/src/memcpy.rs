@@ -19,10 +19,17 @@ pub(crate) fn recover(report: &Report) -> Option<CopyFault> {
     let fault = report.address()?;
     let register = |name: &str| report.registers.get(name).copied();
     let function = report.frames.first().and_then(|frame| frame.function.as_deref()).unwrap_or("");
+    // Any function's arguments can look like a memcpy's. A stripped libc counts only on the very first byte.
+    let is_in_libc =
+        report.frames.first().and_then(|it| it.module.as_ref()).is_some_and(|it| it.starts_with("libc.so"));
+    let could_be_memcpy = |ranges: &Ranges| {
+        report.is_in_memcpy()
+            || (is_in_libc && function.is_empty() && [ranges.source, ranges.destination].contains(&fault))
+    };
     let Ranges { source, destination, length } = if function.contains("_mops") {
         arm_instructions(register, fault)?
     } else if register("rax").is_some() {
-        x86_string_move(register, fault).or_else(|| x86_start(register).filter(|_| report.is_in_memcpy()))?
+        x86_string_move(register, fault).or_else(|| x86_start(register).filter(could_be_memcpy))?
     } else {
         arm_loop(register)?
     };

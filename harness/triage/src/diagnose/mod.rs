@@ -9,6 +9,7 @@ mod narrow;
 mod native;
 mod phase;
 mod shapes;
+mod suspects;
 
 pub use phase::phase_of;
 

@@ -2,12 +2,12 @@
 
 use regex::Regex;
 
-use super::{Evidence, phase};
-use crate::HypothesisId::{self, *};
+use super::{Evidence, phase, suspects};
+use crate::HypothesisId::*;
 use crate::frame::{Owner, app_frame_of_crash, passes_through_tflite};
 use crate::messages::{self, Line};
 use crate::patterns::signs;
-use crate::{Access, Architecture, CopyFault, Frame, Kind, Language, Phase, Platform, Report, Side, Signal, memcpy};
+use crate::{Architecture, Frame, Kind, Language, Phase, Platform, Report, Signal, memcpy};
 
 signs! {
     /// A name like these in the app's own code is a hint, and no proof, that the crash is TFLite's.
@@ -20,8 +20,7 @@ signs! {
     NO_MEMORY = r"(?i-u)bad_alloc|out[ -]of[ -]memory|OutOfMemory|allocation[ -]size|failed to allocate|internal map failure";
     COPY_IN = r"CopyFromBuffer(?:[^H]|$)|SetTensor|\.setTo|writeDirectBuffer|writeMultiDimensional|ByteArrayRegion";
     COPY_OUT = r"CopyToBuffer|GetTensor|\.copyTo|readMultiDimensional";
-    KERNEL = r"::ops::|_ops::|3ops[67]|_ops[0-9]|xnn_|ruy::|N3ruy|FlexDelegate|gemmlowp|EigenForTFLite|tensor_utils|cpu_backend";
-    HEAP = r"(?i-u)scudo error|corrupt|destroyed mutex|invalid pointer|being freed";
+    INTERPRETER_ITSELF = r" TfLiteInterpreter(?:Invoke|Get|Allocate|Resize|Delete)|Interpreter::|NativeInterpreterWrapper_(?:run|delete)";
 }
 
 fn any(frames: &[Frame], sign: &Regex) -> bool {
@@ -47,7 +46,7 @@ pub(super) fn weigh(report: &mut Report, evidence: &mut Evidence) {
     report.app_frame = app_frame_of_crash(&report.frames).cloned();
     let frames = &report.frames;
     let in_tflite = report.names_tflite() || any(frames, &SOUNDS_LIKE_TFLITE);
-    report.phase = phase::of_stack(frames).filter(|_| in_tflite);
+    report.phase = phase::of_stack(frames).or(is_stripped_copy(report).then_some(Phase::Copy)).filter(|_| in_tflite);
     report.is_input = match (any(frames, &COPY_IN), any(frames, &COPY_OUT)) {
         (copies_in, copies_out) if copies_in != copies_out && report.phase == Some(Phase::Copy) => Some(copies_in),
         _ => None,
@@ -57,13 +56,22 @@ pub(super) fn weigh(report: &mut Report, evidence: &mut Evidence) {
         if in_tflite || report.copy.is_some() {
             weigh_detector(report, evidence);
         }
-        weigh_signal(report, evidence);
+        if !evidence.has(OutsideTflite) {
+            weigh_signal(report, evidence);
+        }
         if in_tflite {
-            weigh_phase(report, evidence);
+            suspects::weigh(report, evidence);
         }
     }
     weigh_last_words(report, evidence);
     ask_for_more(report);
+}
+
+/// The calls that copy a tensor are the only ones that go from the app to a memcpy through a single frame of TFLite's.
+fn is_stripped_copy(report: &Report) -> bool {
+    let is_tflite: Vec<bool> = report.frames.iter().map(|frame| frame.owner() == Owner::Tflite).collect();
+    let is_copying = report.is_in_memcpy() || report.kind == Kind::Sanitizer;
+    is_copying && matches!(is_tflite[..], [false, true, false, ..]) && report.frames[1].function.is_none()
 }
 
 fn language(report: &Report) -> Language {
@@ -101,7 +109,10 @@ fn ask_for_more(report: &mut Report) {
 
 /// An abort often quotes an error that the app did not catch.
 fn weigh_last_words(report: &Report, evidence: &mut Evidence) {
-    for words in [&report.message, &report.cause].into_iter().flatten().filter(|_| report.names_tflite()) {
+    if report.signal != Some(Signal::Abrt) || !report.names_tflite() {
+        return;
+    }
+    for words in [&report.message, &report.cause].into_iter().flatten() {
         if let Some(Line::Message(mut error)) = messages::read(words) {
             super::diagnose(&mut error, &[]);
             if let Some(best) = error.hypotheses.first() {
@@ -157,6 +168,12 @@ fn weigh_detector(report: &Report, evidence: &mut Evidence) {
         evidence.support(ClosedDuringUse, 14, "The memory was freed when an interpreter was deleted.");
     } else if freed_by("Arena") || freed_by("TfLiteTensorRe") {
         evidence.support(StaleTensor, 14, "The memory was freed when tensors were reallocated.");
+    } else if said.contains("use after free") && any(innermost(&report.frames, 1), &INTERPRETER_ITSELF) {
+        evidence.support(
+            ClosedDuringUse,
+            12,
+            "The freed memory was used by the interpreter's own entry, before any operator.",
+        );
     } else if said.contains("use after free") || !report.freed_at.is_empty() {
         let id = if matches!(report.phase, Some(Phase::Copy)) { BufferReleased } else { ModelReleased };
         evidence.support(id, 8, "The detector saw a use of freed memory.");
@@ -188,118 +205,5 @@ fn weigh_signal(report: &Report, evidence: &mut Evidence) {
     }
     if in_model && report.signal == Some(Signal::Bus) {
         evidence.support(ModelTruncated, 4, "The address lies in the mapping of a model or an APK.");
-    }
-}
-
-fn weigh_phase(report: &Report, evidence: &mut Evidence) {
-    let is_null = report.address().is_some_and(|address| address < 4096);
-    let mut suspect = |why: &str, suspects: &[(HypothesisId, i32)]| {
-        suspects.iter().for_each(|&(id, weight)| evidence.support(id, weight, why));
-    };
-    match report.phase {
-        Some(Phase::Load) => suspect(
-            "It crashed while reading the model.",
-            &[(ModelReleased, 6), (ModelInvalid, 5), (ModelTruncated, 4)],
-        ),
-        Some(Phase::Close) => {
-            suspect("It crashed while deleting an interpreter.", &[(ClosedDuringUse, 6), (SharedAcrossThreads, 4)])
-        }
-        Some(Phase::Allocate) => suspect(
-            "It crashed while resizing or allocating tensors.",
-            &[(SharedAcrossThreads, 5), (KernelFault, 4), (ModelReleased, 3), (ClosedDuringUse, 3)],
-        ),
-        Some(Phase::Copy) => weigh_copy(report, is_null, evidence),
-        Some(_) if any(innermost(&report.frames, 3), &KERNEL) => suspect(
-            "It crashed inside an operator, whose weights and tensors these all take away or corrupt.",
-            &[(KernelFault, 7), (ClosedDuringUse, 5), (SharedAcrossThreads, 4), (ModelReleased, 3)],
-        ),
-        Some(_) => suspect(
-            "It crashed during a run.",
-            &[(ClosedDuringUse, 6), (SharedAcrossThreads, 5), (KernelFault, 4), (ModelReleased, 3)],
-        ),
-        // With no names, the frames show only that it is TFLite's code.
-        None if is_null => {
-            suspect("TFLite followed a null pointer.", &[(ClosedDuringUse, 2), (SharedAcrossThreads, 1)])
-        }
-        None => {}
-    }
-    if report.message.as_ref().is_some_and(|it| HEAP.is_match(it)) {
-        for id in [ClosedDuringUse, SharedAcrossThreads] {
-            evidence.support(id, 3, "The C library found memory or a lock that was already freed or overwritten.");
-        }
-    } else if report.phase == Some(Phase::Invoke) && matches!(report.signal, Some(Signal::Abrt | Signal::Fpe)) {
-        evidence.support(KernelFault, 4, "An operator aborts on a failed check, and can divide by a size of 0.");
-    }
-    let is_wild = report.address().is_some() && !is_null && report.signal == Some(Signal::Segv);
-    if is_wild && report.phase == Some(Phase::Invoke) && report.language == Language::C {
-        evidence.support(ModelReleased, 2, "No frame is Java's or Python's, whose bindings keep the model alive.");
-    }
-    if report.access == Some(Access::Write) {
-        evidence.doubt(ModelReleased, 4, "The access was a write, and a model's bytes are only read.");
-    }
-    if is_null {
-        evidence.doubt(ModelReleased, 3, "The address is near 0, where no model was ever mapped.");
-    }
-}
-
-fn weigh_copy(report: &Report, is_null: bool, evidence: &mut Evidence) {
-    // Whose memory faulted, when both the direction and the side are known.
-    let is_buffer =
-        report.faulted_side().zip(report.is_input).map(|(side, copies_in)| (side == Side::Source) == copies_in);
-    let why = match report.copy {
-        Some(CopyFault { side: Side::Source, offset: 0, .. }) => "The very first byte of the source was gone.",
-        Some(CopyFault { offset: 0, .. }) => "The very first byte of the destination was gone.",
-        Some(_) => "The memory ended, or went away, in the middle of the copy.",
-        None => "It crashed while copying between a buffer and a tensor.",
-    };
-    if is_null {
-        evidence.support(
-            NotAllocated,
-            9,
-            "The copy touched address 0, which is a tensor's data before it is allocated.",
-        );
-        evidence.support(ClosedDuringUse, 3, "A closed interpreter can leave a null pointer too.");
-        return;
-    }
-    // Java allocates by itself.
-    if report.fault_address.is_none() && report.language != Language::Java {
-        evidence.support(NotAllocated, 7, "A copy before allocation crashes just here. The fault address would be 0.");
-    }
-    if is_buffer != Some(false) {
-        evidence.support(BufferReleased, 6, why);
-        // Some routines store their first few bytes last, so a fault just past the start is one at the start.
-        let at_end = report.copy.is_some_and(|copy| copy.offset > 64);
-        evidence.support(BufferTooSmall, if at_end { 7 } else { 2 }, why);
-    }
-    if is_buffer != Some(true) {
-        evidence.support(ClosedDuringUse, 5, why);
-        evidence.support(StaleTensor, 4, why);
-        evidence.support(SharedAcrossThreads, 3, why);
-    }
-    if report.language == Language::Java {
-        evidence.doubt(BufferTooSmall, 4, "Java checks a buffer's capacity before it copies.");
-    }
-    let Some(copy) = report.copy else { return };
-    if copy.offset == 0 {
-        evidence.rule_out(
-            BufferTooSmall,
-            "A buffer that is too small faults at its end, and this copy faulted on its first byte.",
-        );
-    }
-    let (faulted, other) =
-        if copy.side == Side::Source { (copy.source, copy.destination) } else { (copy.destination, copy.source) };
-    if is_buffer.is_none() && faulted.is_multiple_of(4096) && other.is_multiple_of(64) && !other.is_multiple_of(4096) {
-        evidence.support(
-            BufferReleased,
-            2,
-            "That side starts on a page, like a large buffer, and the other on 64 bytes, like a tensor.",
-        );
-        for id in [ClosedDuringUse, StaleTensor, SharedAcrossThreads] {
-            evidence.doubt(
-                id,
-                0,
-                "The alignment suggests that the side which faulted is the buffer; the frames fit either direction.",
-            );
-        }
     }
 }

@@ -49,7 +49,9 @@ impl Statement {
         let explains = old.clarity() < Clarity::Clear && new.clarity() > old.clarity();
         if !old.frames.is_empty() {
             let is_explained_after = explains && !new.has_sizes();
-            return !next.is_raised && gap <= NEAR && (is_same || is_explained_after);
+            // Python's frames come first, so the rest of its message follows them.
+            let is_more_text = old.language == Language::Python && gap == 1 && new.detail == Detail::Node;
+            return !next.is_raised && gap <= NEAR && (is_same || is_explained_after || is_more_text);
         }
         let is_title = explains && old.kind == new.kind && (old.detail == Detail::CutOff || !self.is_raised);
         if (is_same && gap <= limits::ECHO_LINES) || (is_title && gap <= limits::IDLE_LINES) {
@@ -118,6 +120,12 @@ impl Statement {
         self.is_fatal |= next.is_fatal;
         self.is_known |= next.is_known;
         self.is_warning &= next.is_warning;
+    }
+
+    /// Whether it is a check that a kernel logged shortly before a line, with no sign that the call then failed.
+    pub(crate) fn is_ignored_check_before(&self, line: u64) -> bool {
+        let is_alone = self.report.detail == Detail::Check && self.report.operator.is_none() && !self.is_raised;
+        is_alone && line - self.last_line <= NEAR
     }
 
     pub(crate) fn into_report(mut self) -> Report {

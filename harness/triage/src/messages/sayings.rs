@@ -95,6 +95,9 @@ pub(super) const STATES: &[Saying] = &[
         .during(Allocate)
         .because("A delegate has fixed the graph's shapes.")
         .fix("Resize the inputs before the delegate is applied."),
+    error(r"(?:simple_memory_arena|arena_planner)\.cc:[0-9]+ ", &[SharedAcrossThreads, OutOfMemory])
+        .during(Allocate)
+        .because("The plan of the tensors' memory is inconsistent, as when a second thread changes it."),
     error(r"Client requested cancel during", &[]).during(Invoke),
     error(
         r"Invalid (?:input|output) Tensor index|Invalid tensor index \(?-?[0-9]+\)?(?:,| exceeds) max|is not a valid name for any (?:input|output)|Input error: (?:Signature|input|output) .* not found|Invalid (?:signature_key provided|Input name \(|number of inputs provided for running)|SignatureDef signature_?[kK]ey (?:is None|should not be null)|Signature with key \(.*\) not found|Can not resize [0-9]+-th input for a model having|Invalid (?:input|output) Tensor Index",

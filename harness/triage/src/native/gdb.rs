@@ -1,6 +1,6 @@
 //! A gdb session.
 
-use super::{Fact, Fault, frame, registers, signal, thread};
+use super::{Fact, Fault, frame, place, registers, signal, thread};
 use crate::Frame;
 use crate::patterns::Pattern;
 
@@ -19,10 +19,11 @@ pub(super) const PATTERNS: &[Pattern<Fact>] = &[
         Some(Fact::SignalDetail(signal(found)))
     }),
     (r"^Thread (?<thread>[0-9]+) \((?:Thread|LWP|process)(?:.*LWP (?<process>[0-9]+))?", thread),
+    (r"^at (?<file>[^ ()]+\.(?:cc|cpp|c|h)):(?<line>[0-9]+)$", |found| Some(Fact::Place(place(found)))),
     (r"^from (?<module>/[^ ]+\.so[0-9.]*)$", |found| Some(Fact::Place(Frame::new(None, found.text("module"), None)))),
     (r"^(?:x[0-9]{1,2}|r[a-d]x|r[sd]i) +0x[0-9a-f]+", registers),
     (
-        r"^#(?<number>[0-9]+)[ \t]+(?:(?<pc>0x[0-9a-f]+) in )?(?<function>[A-Za-z_?].*?) \((?:[^()]*=.*)?\)(?: from (?<module>.+)| at .+)?$",
+        r"^#(?<number>[0-9]+)[ \t]+(?:(?<pc>0x[0-9a-f]+) in )?(?<function>[A-Za-z_?].*?) \((?:[^()]*=.*)?\)(?: from (?<module>.+)| at (?<file>.+?)(?::(?<line>[0-9]+))?)?$",
         frame,
     ),
     // The end was cut off, or the arguments go on in the next line.

@@ -148,11 +148,18 @@ fn code_name(signal: &str, code: u64) -> Option<&'static str> {
     }
 }
 
-/// From the groups `number`, `function`, `module`, `pc`, `offset` and `id`.
+/// From the groups `number`, `function`, `module`, `pc`, `offset`, `id`, `file` and `line`.
 fn frame(found: &Found) -> Option<Fact> {
     let (offset, build_id) = (found.text("offset").and_then(hex), found.text("id").map(clipped));
     let frame = Frame::new(found.text("function"), found.text("module"), found.text("pc"));
-    Some(Fact::Frame(found.number("number"), Frame { offset, build_id, ..frame }))
+    let Frame { file, line, .. } = place(found);
+    Some(Fact::Frame(found.number("number"), Frame { offset, build_id, file, line, ..frame }))
+}
+
+/// From the groups `file` and `line`.
+fn place(found: &Found) -> Frame {
+    let line = found.number("line").and_then(|line| line.try_into().ok());
+    Frame { file: found.text("file").map(clipped), line, ..Frame::default() }
 }
 
 /// The architecture that a header or a library's path names.

@@ -1,7 +1,7 @@
 //! What Go, Python, Dart and Google's C++ libraries print when the process gets a signal.
 
-use super::{Fact, Fault, Stack, code_name, frame, signal};
-use crate::patterns::{Found, Pattern};
+use super::{Fact, Fault, Stack, code_name, frame, place, signal};
+use crate::patterns::Pattern;
 use crate::report::{clipped, hex};
 use crate::{Frame, Signal};
 
@@ -43,8 +43,3 @@ pub(super) const PATTERNS: &[Pattern<Fact>] = &[
     }),
     (r"^@ +(?<pc>0x[0-9a-f]+) +(?:(?:[0-9]+|\(unknown\)) +)?(?:\(unknown\)|(?<function>.+))", frame),
 ];
-
-fn place(found: &Found) -> Frame {
-    let line = found.number("line").and_then(|line| line.try_into().ok());
-    Frame { file: found.text("file").map(clipped), line, ..Frame::default() }
-}

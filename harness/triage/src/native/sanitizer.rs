@@ -45,10 +45,19 @@ pub(super) const PATTERNS: &[Pattern<Fact>] = &[
         r"^#(?<number>[0-9]+) (?<pc>0x[0-9a-f]+) +in (?<function>.+?) \((?<module>[^()]+)\+(?<offset>0x[0-9a-f]+)\)(?: \(BuildId: (?<id>[0-9a-f]+)\)|$| \(B)",
         frame,
     ),
-    (r"^#(?<number>[0-9]+) (?<pc>0x[0-9a-f]+) in (?<function>.+) [^ ]+:[0-9]+$", frame),
+    (
+        r"^#(?<number>[0-9]+) (?<pc>0x[0-9a-f]+) in (?<function>.+) (?<file>[^ ]+?):(?<line>[0-9]+)(?::[0-9]+)?$",
+        source_frame,
+    ),
+    (r"^#(?<number>[0-9]+) (?<pc>0x[0-9a-f]+) in (?<function>.+) (?<file>[^ ]+\.(?:cc|cpp|c|h))$", source_frame),
     // ThreadSanitizer prints no pc.
     (r"^#(?<number>[0-9]+) (?<function>[A-Za-z_].*) [^ ]+ \((?<module>[^()]+)\+(?<pc>0x[0-9a-f]+)\)", frame),
 ];
+
+/// gdb's frames look the same, but for an "at" before the file.
+fn source_frame(found: &Found) -> Option<Fact> {
+    frame(found).filter(|_| !found.text("function").is_some_and(|function| function.ends_with(" at")))
+}
 
 fn header(found: &Found) -> Option<Fact> {
     // Without a level it is a remark, such as "ThreadSanitizer: reported 1 warnings".

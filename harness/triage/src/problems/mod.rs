@@ -48,6 +48,7 @@ pub struct Problems {
 struct Pile {
     identity: Identity,
     is_noise: bool,
+    has_stack: bool,
     problem: Problem,
     hypotheses: BTreeMap<HypothesisId, u64>,
     versions: BTreeMap<String, u64>,
@@ -99,7 +100,9 @@ impl Tally {
                 }
             }
         }
-        joined.sort_by_key(|pile| (Reverse(pile.problem.count), pile.problem.reports.iter().min().copied()));
+        joined.sort_by_key(|pile| {
+            (Reverse((pile.problem.count, pile.has_stack)), pile.problem.reports.iter().min().copied())
+        });
         let mut all = Problems::default();
         for pile in joined {
             let list = if pile.is_noise { &mut all.noise } else { &mut all.problems };
@@ -123,7 +126,7 @@ impl Pile {
             reports: Vec::new(),
         };
         let (hypotheses, versions, devices) = Default::default();
-        Pile { identity, is_noise, problem, hypotheses, versions, devices }
+        Pile { identity, is_noise, has_stack: !report.frames.is_empty(), problem, hypotheses, versions, devices }
     }
 
     fn absorb(&mut self, other: Pile) {
