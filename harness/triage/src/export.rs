@@ -8,7 +8,8 @@ use crate::report::clipped;
 use crate::{Error, Kind, Report, log};
 
 signs! {
-    JSON_START = r#"^[ \t\r\n]*(?:\[[ \t\r\n]*)?\{[ \t\r\n]*""#;
+    JSON_START = r#"^(?:(?:```|//|# )[^\n]*\n|[ \t\r\n])*(?:\[[ \t\r\n]*)?\{[ \t\r\n]*""#;
+    FIELD_BOUNDARY = r#"" ?[:,] ?""#;
     /// Up to four words, and perhaps a unit in brackets. A line of source code with commas in it is none.
     COLUMN_NAME = r#"^(?:[^ \t\n:=/"'()\[\]]+(?: [^ \t\n:=/"'()\[\]]+){0,3}(?: \([A-Za-z]+\))?)?$"#;
     /// These match a field's name in lower case, with only its letters.
@@ -71,7 +72,7 @@ fn rows(bytes: &[u8], delimiter: u8) -> impl Iterator<Item = csv::Result<(u64, V
         (lines.number_at(after_previous + breaks), cells)
     };
     let rows = reader.into_byte_records().map(move |row| row.map(&mut with_line));
-    rows.filter(|row| !row.as_ref().is_ok_and(|(_, cells)| cells.iter().all(String::is_empty)))
+    rows.filter(|row| !row.as_ref().is_ok_and(|(_, cells)| cells.iter().all(|cell| cell.is_empty() || cell == "```")))
 }
 
 pub(crate) fn read(form: Form, bytes: &[u8], found: &mut dyn FnMut(Report)) -> Result<(), Error> {
@@ -98,6 +99,10 @@ fn read_json(text: &str, found: &mut dyn FnMut(Report)) {
     let mut ips_header = None;
     loop {
         rest = rest.trim_start_matches(['[', ']', ',', ' ', '\t', '\r', '\n']);
+        if ["```", "//", "# "].iter().any(|remark| rest.starts_with(remark)) {
+            rest = rest.split_once('\n').map_or("", |(_, below)| below);
+            continue;
+        }
         let at = text.len() - rest.len();
         let line = lines.number_at(at);
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
@@ -116,6 +121,7 @@ fn read_json(text: &str, found: &mut dyn FnMut(Report)) {
                 let indent = &text[text[..at].trim_end_matches([' ', '\t']).len()..at];
                 let end = rest.find(&format!("\n{indent}{{")).unwrap_or(rest.len());
                 let unescaped = rest[..end].replace("\\n", "\n").replace("\\t", "\t").replace("\\r", "");
+                let unescaped = FIELD_BOUNDARY.replace_all(&unescaped, "\n");
                 let mut reports = log::reports_in(&unescaped);
                 if reports.is_empty() {
                     reports

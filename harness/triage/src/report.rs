@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::frame::passes_through_tflite;
 use crate::messages::mentions_tflite;
-use crate::messages::saying::{Clarity, Saying};
+use crate::messages::sayings::{Clarity, Saying};
 use crate::{Access, Architecture, Frame, HypothesisId, Phase, Platform, Side, Signal};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

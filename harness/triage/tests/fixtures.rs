@@ -4,6 +4,8 @@
 //! A path leads into the report's JSON, as `frames/0/function` does. There are three more: `best` is the first
 //! hypothesis, `names_tflite` is that method's answer, and `reports` is their number, which is otherwise 1.
 
+use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 
 /// What the case gets wrong.
@@ -60,4 +62,30 @@ fn each_case_gives_them_with_the_line_ends_of_windows() {
 #[test]
 fn each_log_gives_them_inside_a_blockquote() {
     check_all(|line| format!("> {line}\n"), |file| file != "exports");
+}
+
+#[test]
+fn any_mixture_of_the_cases_gives_reports_in_order_and_counts_each_once() {
+    let files = ["crashes", "exports", "java", "other-bindings", "python"];
+    let read = |name| std::fs::read_to_string(format!("{}/tests/fixtures/{name}.txt", env!("CARGO_MANIFEST_DIR")));
+    let text = files.map(|name| read(name).unwrap()).concat();
+    let lines: Vec<&str> = text.lines().collect();
+    let mut chance = SmallRng::seed_from_u64(1);
+    for _ in 0..500 {
+        let mut mixture = Vec::new();
+        for _ in 0..5 {
+            let start = chance.random_range(..lines.len());
+            let piece = lines[start..lines.len().min(start + chance.random_range(1..12))].join("\n");
+            mixture.extend(piece.bytes().take(chance.random_range(40..2000)).chain([b'\n']));
+        }
+        let (mut starts, mut tally) = (Vec::new(), triage::Tally::default());
+        let add = |report: triage::Report| {
+            starts.push(report.line);
+            tally.add(&report, "", None);
+        };
+        triage::scan_with_noise(&mixture[..], add).unwrap();
+        let all = tally.finish();
+        let counted: u64 = all.problems.iter().chain(&all.noise).map(|problem| problem.count).sum();
+        assert!(starts.is_sorted() && counted == starts.len() as u64, "{}", String::from_utf8_lossy(&mixture));
+    }
 }

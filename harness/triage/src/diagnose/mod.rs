@@ -15,7 +15,7 @@ pub use phase::phase_of;
 
 use crate::HypothesisId::{self, *};
 use crate::frame::app_frame_of_exception;
-use crate::messages::saying::{self, Clarity, Saying};
+use crate::messages::sayings::{self, Clarity, Saying};
 use crate::model::Model;
 use crate::report::Detail;
 use crate::{Hypothesis, Kind, Language, Report, RuledOut};
@@ -185,7 +185,7 @@ fn weigh_message(report: &mut Report, evidence: &mut Evidence) {
 fn weigh_saying(saying: &Saying, evidence: &mut Evidence) {
     let best = if saying.clarity == Clarity::Clear { 20 } else { 4 };
     for (&id, place) in saying.causes.iter().zip(0..) {
-        let why = if place > 0 && saying.because == saying::SAYS_SO {
+        let why = if place > 0 && saying.because == sayings::SAYS_SO {
             "It can give the same message."
         } else {
             saying.because

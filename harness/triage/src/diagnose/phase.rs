@@ -10,7 +10,7 @@ use crate::{Frame, Phase};
 
 signs! {
     CLOSE = r"~(?:Interpreter|Subgraph)|(?:11Interpreter|8Subgraph)D[012]Ev|InterpreterDelete|Wrapper_delete|(?:Wrapper|Interpreter(?:Impl)?)\.(?:close|deinit)|LiteRtDestroyCompiledModel|CompiledModel[._](?:nativeDestroy|close)|~LiteRtCompiledModelT";
-    LOAD = r"InterpreterBuilder|FlatBufferModel|Verif(?:ier|y)|ModelCreate|InterpreterCreate|create(?:Model|Interpreter|Delegate)|CreateWrapper|LiteRtCreate(?:CompiledModel|Model)|CompiledModelT?(?:::|[._$]|\$Companion\.)(?:native)?[cC]reate|UnpackModel|\.<(?:cl)?init>|TensorFlowLite\.init|Interpreter\.(?:from[A-Z]|_create|init)|initJni|(?:^| |\.)(?:__init__|load_delegate)$";
+    LOAD = r"InterpreterBuilder|FlatBufferModel|Verif(?:ier|y)|ModelCreate|InterpreterCreate|create(?:Model|Interpreter|Delegate)|CreateWrapper|LiteRtCreate(?:CompiledModel|Model)|CompiledModelT?(?:::|[._$]|\$Companion\.)(?:native)?[cC]reate(?:From|[( ]|$)|UnpackModel|\.<(?:cl)?init>|TensorFlowLite\.init|Interpreter\.(?:from[A-Z]|_create|init)|initJni|(?:^| |\.)(?:__init__|load_delegate)$";
     ALLOCATE = r"[aA]llocateTensors|ResizeInput|resizeInput|ArenaPlanner|[cC]reate(?:In|Out)putBuffer|::Prepare|(?:allocate_tensors|resize_tensor_input)$";
     COPY = r"Copy(?:From|To)Buffer(?:[^H]|$)|[SG]etTensor(?:\(|$)|lite\.Tensor(?:Impl)?\.|lite_Tensor(?:Impl)?_|ByteBuffer\.(?:put|get)|TensorBuffer[._](?:native(?:Write|Read)|write|read)|(?:^| )Tensor\.(?:setTo|copyTo)|[sg]et_tensor$";
     INVOKE = r"Invoke(?:Impl)?(?:\(|$| )|(?:6Invoke|10InvokeImpl)E|::Eval|4Eval[EI]|Wrapper(?:_run|\.run)|Interpreter(?:Impl)?\.(?:run|invoke)|LiteRtRunCompiledModel|CompiledModelT?(?:::|[._])(?:nativeRun|[rR]un)|^ invoke$|(?:detect|classify|segment)Native";

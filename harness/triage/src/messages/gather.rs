@@ -1,7 +1,7 @@
 //! Gives each message its frames, and hands it on to be merged with the others of its failure.
 
 use super::merge::Statement;
-use super::saying::Clarity;
+use super::sayings::Clarity;
 use super::{Line, NOT_AT_RUN_TIME, RAISED, mentions_tflite, stacks};
 use crate::frame::Owner;
 use crate::report::Detail;

@@ -2,7 +2,7 @@
 //! This decides which messages belong together, and keeps the clearest.
 
 use super::kernels;
-use super::saying::Clarity;
+use super::sayings::Clarity;
 use crate::report::{Detail, clipped};
 use crate::{Language, Report, limits};
 

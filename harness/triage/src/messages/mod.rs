@@ -5,14 +5,13 @@
 pub(crate) mod gather;
 mod kernels;
 mod merge;
-pub(crate) mod saying;
-mod sayings;
+pub(crate) mod sayings;
 mod sizes;
 mod stacks;
 
 use std::sync::LazyLock;
 
-use saying::Saying;
+use sayings::Saying;
 
 use crate::origin::{self, Note};
 use crate::patterns::{Found, Pattern, Reader, Table, signs};
@@ -40,10 +39,10 @@ impl From<Report> for Line {
 }
 
 /// An exception of any language, or a line of TFLite's own reporter.
-const ANY_ERROR: &str = r"[A-Za-z](?:Exception|Error)(?::|$)|Unhandled Exception: |\[Error: |^(?:Error|ERROR|panic): |Fatal error: |PlatformException\(|Error Domain=|^Bad state: |Invalid argument\(s\): |kLiteRtStatusError";
+const ANY_ERROR: &str = r"[A-Za-z](?:Exception|Error)(?::|$)|Unhandled Exception: |\[Error: |^(?:Error|Exception|ERROR|panic): |Fatal error: |PlatformException\(|Error Domain=|^Bad state: |Invalid argument\(s\): |kLiteRtStatusError";
 
 signs! {
-    RAISED = r"[A-Za-z](?:Exception|Error)(?::|$)|Unhandled Exception: |\[Error: |^panic: |Fatal error: |PlatformException\(|^Bad state: |^Invalid argument\(s\): ";
+    RAISED = r"[A-Za-z](?:Exception|Error)(?::|$)|Unhandled Exception: |\[Error: |^(?:panic|Exception): |Fatal error: |PlatformException\(|^Bad state: |^Invalid argument\(s\): ";
     /// The last match, since an exception may be printed inside another.
     JAVA_CLASS = r"[a-z]\.([A-Z][A-Za-z]+(?:Exception|Error))(?:$|[: ])";
     JAVA = r"ava\.(?:lang|io|nio|util)\.|(?:com|org)\.[a-z_.0-9]+\.[A-Z][A-Za-z]*Exception|ByteBuffer";
@@ -65,13 +64,13 @@ enum Row {
 
 static TABLE: LazyLock<Table<Row>> = LazyLock::new(|| {
     let read = |patterns: &'static [Pattern<Line>]| patterns.iter().map(|&(pattern, read)| (pattern, Row::Read(read)));
-    let say = |sayings: &'static [Saying]| sayings.iter().map(|saying| (saying.pattern, Row::Say(saying)));
-    let clear =
-        [sayings::MODELS, sayings::STATES, sayings::SHAPES, sayings::VALUES, sayings::LIBRARIES, sayings::DELEGATES];
+    let say = |sayings: &'static [Saying]| {
+        sayings.iter().flat_map(|saying| saying.patterns.iter().map(move |&it| (it, Row::Say(saying))))
+    };
     let rows = (read(stacks::PATTERNS).chain(read(sizes::PATTERNS)))
-        .chain(clear.into_iter().flat_map(say))
+        .chain(sayings::BEFORE_KERNELS.into_iter().flat_map(say))
         .chain(read(kernels::PATTERNS))
-        .chain(say(sayings::CALLS))
+        .chain(say(sayings::AFTER_KERNELS))
         .chain([(ANY_ERROR, Row::Read(|found| Some(unknown(found.line()).into())))])
         .chain(read(origin::PATTERNS));
     Table::new(rows)
@@ -127,6 +126,7 @@ fn annotate(report: &mut Report, line: &str) {
     }
     let calls = [
         ("Failed to run on the given Interpreter", Phase::Invoke),
+        ("NativeInterpreterWrapper.run(", Phase::Invoke),
         ("Failed to run TFLite Model", Phase::Invoke),
         ("when preparing tensor allocations", Phase::Allocate),
         ("Failed to allocate memory for input", Phase::Allocate),

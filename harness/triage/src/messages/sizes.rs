@@ -76,7 +76,7 @@ pub(super) const PATTERNS: &[Pattern<Line>] = &[
         r"I?nput tensor (?:at index|with input name) \(.*\) expects data size \((?<tensor>[0-9]+)\), but got \((?<buffer>[0-9]+)\)",
         |found| bytes(found, Swift),
     ),
-    (r"invalidTensorDataCount\(provided: (?<buffer>[0-9]+), required: (?<tensor>[0-9]+)\)", |found| {
+    (r"[iI]nvalidTensorDataCount\((?:provided: )?(?<buffer>[0-9]+), (?:required: )?(?<tensor>[0-9]+)\)", |found| {
         bytes(found, Swift)
     }),
     // LiteRT says the same of a write and of a read.

@@ -20,6 +20,7 @@ pub(super) const PATTERNS: &[Pattern<Fact>] = &[
         r"(?:stop reason =|Thread (?<thread>[0-9]+):) signal (?<signal>SIG(?:SEGV|BUS|ILL|ABRT|FPE))(?::.*fault address[:=] ?(?<address>0x[0-9a-f]+))?",
         |found| Some(stop_or_signal(found, signal(found))),
     ),
+    (r"EXC_BAD_INSTRUCTION \(code=", |_| Some(Fact::Mention(Fault::named(Signal::Ill)))),
     (r"^C?rashed: ", |_| Some(Fact::Crashed(Fault::default()))),
     (r"^T?hread [0-9]+ Crashed", |_| Some(Fact::CrashedThread)),
     (r"^Thread (?<thread>[0-9]+) Queue ?:", thread),

@@ -108,7 +108,7 @@ fn of_message(report: &Report) -> (String, Vec<Option<String>>) {
         (_, _, Some(element), _) => format!("type {element}"),
         (.., Detail::Dimension { axis, tensor, .. }) => format!("dimension {axis} of {tensor}"),
         (.., Detail::Check | Detail::Node) => format!("check {:?}", report.condition),
-        (.., Detail::Said(saying)) if report.kind == Kind::RuntimeError => format!("said {}", saying.pattern),
+        (.., Detail::Said(saying)) if report.kind == Kind::RuntimeError => format!("said {:?}", saying.patterns),
         _ => without_values(&report.wording),
     };
     let details = vec![report.tensor_name.clone(), report.is_input.map(|it| it.to_string()), report.operator.clone()];

@@ -1,6 +1,17 @@
-//! A known error message, with what it means.
+//! The known errors that carry no sizes, each with what it means. The first that fits a line wins.
+
+mod calls;
+mod delegates;
+mod models;
+mod statuses;
 
 use crate::{HypothesisId, Kind, Language, Phase};
+
+/// Those that are tried before a kernel's own words.
+pub(super) const BEFORE_KERNELS: [&[Saying]; 6] =
+    [models::MODELS, calls::STATES, calls::SHAPES, calls::VALUES, delegates::LIBRARIES, delegates::DELEGATES];
+/// Those that are tried after them, because they wrap them on the same line.
+pub(super) const AFTER_KERNELS: &[Saying] = statuses::STATUSES;
 
 /// How much a message says of its cause. Of several about one failure, the clearest stands for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,7 +27,8 @@ pub(crate) enum Clarity {
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Saying {
-    pub(crate) pattern: &'static str,
+    /// Its wordings.
+    pub(crate) patterns: &'static [&'static str],
     /// The likeliest first.
     pub(crate) causes: &'static [HypothesisId],
     pub(crate) because: &'static str,
@@ -36,9 +48,9 @@ pub(crate) struct Saying {
 pub(crate) const SAYS_SO: &str = "The message says so.";
 
 /// An error of the runtime that names its cause.
-pub(super) const fn error(pattern: &'static str, causes: &'static [HypothesisId]) -> Saying {
+const fn error(patterns: &'static [&'static str], causes: &'static [HypothesisId]) -> Saying {
     Saying {
-        pattern,
+        patterns,
         causes,
         because: SAYS_SO,
         fix: None,
@@ -52,43 +64,43 @@ pub(super) const fn error(pattern: &'static str, causes: &'static [HypothesisId]
 }
 
 /// An error about the model's file.
-pub(super) const fn model_error(pattern: &'static str, causes: &'static [HypothesisId]) -> Saying {
-    Saying { kind: Kind::ModelError, phase: Some(Phase::Load), ..error(pattern, causes) }
+const fn model_error(patterns: &'static [&'static str], causes: &'static [HypothesisId]) -> Saying {
+    Saying { kind: Kind::ModelError, phase: Some(Phase::Load), ..error(patterns, causes) }
 }
 
 /// An error about a size, a shape or a type.
-pub(super) const fn size_error(pattern: &'static str, causes: &'static [HypothesisId]) -> Saying {
-    Saying { kind: Kind::SizeMismatch, ..error(pattern, causes) }
+const fn size_error(patterns: &'static [&'static str], causes: &'static [HypothesisId]) -> Saying {
+    Saying { kind: Kind::SizeMismatch, ..error(patterns, causes) }
 }
 
 impl Saying {
-    pub(super) const fn because(self, because: &'static str) -> Self {
+    const fn because(self, because: &'static str) -> Self {
         Saying { because, ..self }
     }
 
-    pub(super) const fn fix(self, fix: &'static str) -> Self {
+    const fn fix(self, fix: &'static str) -> Self {
         Saying { fix: Some(fix), ..self }
     }
 
-    pub(super) const fn raised_by(self, language: Language) -> Self {
+    const fn raised_by(self, language: Language) -> Self {
         Saying { language, ..self }
     }
 
-    pub(super) const fn during(self, phase: Phase) -> Self {
+    const fn during(self, phase: Phase) -> Self {
         Saying { phase: Some(phase), ..self }
     }
 
-    pub(super) const fn vague(self) -> Self {
+    const fn vague(self) -> Self {
         let because =
             "The message says only which call failed, and this is a usual reason. The log before it says why.";
         Saying { clarity: Clarity::Vague, because, ..self }
     }
 
-    pub(super) const fn warning(self) -> Self {
+    const fn warning(self) -> Self {
         Saying { is_warning: true, clarity: Clarity::Vague, ..self }
     }
 
-    pub(super) const fn general(self) -> Self {
+    const fn general(self) -> Self {
         Saying { is_general: true, ..self }
     }
 }
