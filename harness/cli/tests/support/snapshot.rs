@@ -4,8 +4,9 @@
 //! A command may gain JSON fields without an update. It may never lose one, even with an update.
 
 use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
 
-use expect_test::expect_file;
 use regex::Regex;
 use serde_json::Value;
 
@@ -42,10 +43,10 @@ impl Snapshot<'_> {
         if let Ok(recorded) = std::fs::read(file("json")) {
             keep_recorded_fields(&mut answer, &serde_json::from_slice(&recorded).unwrap());
         }
-        expect_file![file("json")].assert_eq(&format!("{answer:#}\n"));
+        compare(&file("json"), &format!("{answer:#}\n"));
 
         let text = self.mask_text(&self.output(&[]));
-        expect_file![file("txt")].assert_eq(&format!("$ tflite-repro {}\n{text}", self.arguments));
+        compare(&file("txt"), &format!("$ tflite-repro {}\n{text}", self.arguments));
     }
 
     fn output(&self, more: &[&str]) -> String {
@@ -81,6 +82,15 @@ impl Snapshot<'_> {
             _ => {}
         }
     }
+}
+
+/// Fails with the difference between a recording and what was printed now.
+fn compare(recorded: &Path, now: &str) {
+    if std::env::var_os("UPDATE_EXPECT").is_some() {
+        std::fs::write(recorded, now).unwrap();
+    }
+    let scratch = Scratch::new();
+    said(0, Command::new("diff").arg("-u").arg(recorded).arg(scratch.file("now", now)));
 }
 
 /// Masks every value, and cuts every list down to its first item.
