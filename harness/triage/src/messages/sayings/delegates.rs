@@ -7,6 +7,9 @@ use crate::Phase::{Invoke, Load};
 
 /// Libraries that do not load.
 pub(super) const LIBRARIES: &[Saying] = &[
+    error(&[r"Failed to apply delegate: Can not open OpenCL library"], &[DelegateFailed])
+        .during(Load)
+        .because("The GPU delegate found no OpenCL library, and could not run the model on OpenGL either."),
     error(&[r"Can not open OpenCL library on this device"], &[DelegateFailed])
         .during(Load)
         .warning()
