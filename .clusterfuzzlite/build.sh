@@ -11,7 +11,7 @@ TFLITE_REPRO_HAS_COMMAND=1 scripts/setup.sh fuzz
 . scripts/setup/env.sh
 packages zip
 mkdir -p "$out/lib"
-cp -a "$kit/runtimes/$host-asan"/* "$out/lib"
+cp -a "$kit/runtimes/current/$host-asan"/* "$out/lib"
 cp -L "/usr/lib/$host-linux-gnu/libstdc++.so.6" "$out/lib"
 cp /usr/share/doc/libstdc++6/copyright "$out/lib/LICENSE-libstdc++.txt"
 for target in interp_copy interp_operators model_load; do

@@ -1,10 +1,32 @@
+//! Tells the fuzzers where set-up leaves each runtime that is instrumented for them.
+
 use std::env::var;
 
+const TABLE: &str = "../harness/runner/targets.txt";
+
+/// The name and the folder in the kit of each runtime that has a build under ASan. The table explains its columns.
+fn instrumented_runtimes(table: &str, arch: &str) -> Vec<(String, String)> {
+    let read = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        ["runtime", name, _, _, detectors, _, folder, ..] if detectors.split(',').any(|it| it == "asan") => {
+            Some((name.to_owned(), folder.replace("{arch}", arch).replace("{build}", "asan")))
+        }
+        _ => None,
+    };
+    table.lines().filter_map(read).collect()
+}
+
 fn main() {
-    let (folder, arch) = (var("CARGO_MANIFEST_DIR").unwrap(), var("CARGO_CFG_TARGET_ARCH").unwrap());
-    // The instrumented runtime, which must in turn find the fuzzer's sanitizer and coverage functions.
-    // A copy that has been moved has it in `lib` beside itself.
-    println!("cargo::rustc-link-arg-bins=-Wl,-rpath,$ORIGIN/lib:{folder}/../.kit/runtimes/{arch}-asan");
+    let kit = format!("{}/../.kit", var("CARGO_MANIFEST_DIR").unwrap());
+    let table = std::fs::read_to_string(TABLE).unwrap();
+    let runtimes = instrumented_runtimes(&table, &var("CARGO_CFG_TARGET_ARCH").unwrap());
+    let runtimes: Vec<_> = runtimes.into_iter().map(|(name, folder)| (name, format!("{kit}/{folder}"))).collect();
+    std::fs::write(format!("{}/runtimes.rs", var("OUT_DIR").unwrap()), format!("&{runtimes:?}")).unwrap();
+
+    // A fuzzer starts on the newest runtime that is set up. A copy that has been moved has one in `lib` beside itself.
+    let folders: Vec<&str> = runtimes.iter().rev().map(|(_, folder)| folder.as_str()).collect();
+    println!("cargo::rustc-link-arg-bins=-Wl,-rpath,$ORIGIN/lib:{}", folders.join(":"));
+    // The runtime must in turn find the fuzzer's sanitizer and coverage functions.
     println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic");
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed={TABLE}");
 }

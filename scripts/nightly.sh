@@ -12,13 +12,14 @@ here=$(dirname "${BASH_SOURCE[0]}")
 . "$here/setup/common.sh"
 
 profile=${NIGHTLY_PROFILE:-arm64-asan}
+runtime=${NIGHTLY_RUNTIME:-current}
 shards=${NIGHTLY_SHARDS:-2}
 seconds=${NIGHTLY_SECONDS:-600}
 cases=${NIGHTLY_CASES:-$root/corpora/regressions}
 folder=$(realpath -m -- "${NIGHTLY_DIR:-out/nightly}")
 corpus=$folder/corpus results=$folder/results
 repro=${CARGO_TARGET_DIR:-$root/target}/release/tflite-repro
-common=(--profile "$profile" ${NIGHTLY_RUNTIME:+--runtime "$NIGHTLY_RUNTIME"})
+common=(--profile "$profile" --runtime "$runtime")
 read -ra flags <<<"${NIGHTLY_FLAGS:-}"
 [ -z "${NIGHTLY_MODELS:-}" ] || flags+=(--model "$NIGHTLY_MODELS")
 
@@ -30,9 +31,11 @@ usage() {
 
 # What the cache has is linked, and only the rest is built.
 restore() {
-  local fuzzer=fuzz
+  local fuzzer=fuzz built=$runtime
+  # A library of the user's own stands in for the profile's.
+  [[ ! -f $runtime && $runtime != own ]] || built=2.14
   [[ $profile != arm64-* ]] || fuzzer=fuzz-arm64
-  [ -n "${NIGHTLY_IS_SET_UP:-}" ] || "$here/setup.sh" "$fuzzer" "$profile"
+  [ -n "${NIGHTLY_IS_SET_UP:-}" ] || "$here/setup.sh" "$fuzzer@$built" "$profile@$built"
   mkdir -p "$results"
 }
 
@@ -77,7 +80,7 @@ report() {
 
 kept=("$corpus"/*)
 case $#:${1:-} in
-1:key) echo "$host-$profile-$(cat "$root"/{Cargo.lock,scripts/setup/*} | digest)" ;;
+1:key) echo "$host-$profile-$({ echo "$runtime"; cat "$root"/{Cargo.lock,scripts/setup/*}; } | digest)" ;;
 1:check | 1:report)
   restore
   "$1"

@@ -21,7 +21,7 @@ mkdir -p "$out"
 work=$(mktemp -d "$out/.release-XXXX")
 trap 'rm -rf "$work"' EXIT
 top=$work/$name
-mkdir -p "$top"/{bin,completions,kit/{agents,runtimes},licences/crates}
+mkdir -p "$top"/{bin,completions,kit/{agents,runtimes/current},licences/crates}
 
 cp "$repro" "$top/bin"
 cp -R README.md docs corpora LICENSE-* "$top"
@@ -29,7 +29,9 @@ for shell in bash zsh fish; do "$repro" completions $shell >"$top/completions/tf
 cp -R "$kit/fuzzers" "$kit/headers/" "$top/kit" --dereference
 for arch in "$host" aarch64; do cp "$kit/agents/$arch"-{asan,guard} "$top/kit/agents"; done
 # Each has its own LICENSES.txt. The JVM is the machine's.
-for runtime in "$host"-{asan,plain}{,-java} aarch64-{asan,litert}; do cp -RT "$kit/runtimes/$runtime/" "$top/kit/runtimes/$runtime"; done
+for runtime in "$host"-{asan,plain}{,-java} aarch64-{asan,litert} current/{"$host",aarch64}-asan; do
+  cp -RT "$kit/runtimes/$runtime/" "$top/kit/runtimes/$runtime"
+done
 
 if [ "$host" != aarch64 ]; then
   mkdir -p "$top/kit/qemu/sysroot/lib"

@@ -18,7 +18,7 @@ usage() {
 usage: scripts/setup.sh PART...
   PROFILE                 a profile, and the tflite-repro command: $(profile_names | xargs)
   java-asan, java-guard   host-asan or host-guard, with the java binding
-  fuzz                    cargo fuzz run interp_copy
+  fuzz                    cargo fuzz run interp_copy, on the runtime current
   fuzz-arm64              the same with --target aarch64-unknown-linux-gnu
   python, python-arm64    the python binding, on the newest of Google's wheels
   wheel, wheel-arm64      that wheel alone, with nothing to compile. A command fetches a wheel in this way when it needs one
@@ -38,8 +38,8 @@ read_part() {
   [[ $1 != *@* ]] || other_runtime=${1#*@}
   case $name in
   command | guest | clusterfuzz | android) kind=$name recipe= && [ "$name" = "$1" ] ;;
-  fuzz) kind=fuzzer && read_target host-asan "$other_runtime" ;;
-  fuzz-arm64) kind=fuzzer && read_target arm64-asan "$other_runtime" ;;
+  fuzz) kind=fuzzer && read_target host-asan "${other_runtime:-current}" ;;
+  fuzz-arm64) kind=fuzzer && read_target arm64-asan "${other_runtime:-current}" ;;
   java-asan | java-guard) kind=java && read_target "host-${name#java-}" "$other_runtime" && offers jni ;;
   python | python-arm64) kind=python && read_wheel "${name#python}" "$other_runtime" ;;
   wheel | wheel-arm64) kind=wheel && read_wheel "${name#wheel}" "$other_runtime" ;;
@@ -55,7 +55,11 @@ if [ "$*" = all ]; then
   set -- fuzz fuzz-arm64 "${profiles[@]}" java-asan java-guard python python-arm64 guest clusterfuzz
 fi
 [ $# -gt 0 ] || usage
-for part; do read_part "$part" || usage; done
+for part; do
+  read_part "$part" && continue
+  echo "scripts/setup.sh: there is no part $part" >&2
+  usage
+done
 
 mkdir -p "$cache/downloads"
 needs_rust=

@@ -32,15 +32,15 @@ if [ $# -gt 0 ]; then
 fi
 
 cd "$root"
-scripts/setup.sh fuzz host-asan arm64-guard
+scripts/setup.sh fuzz host-asan@current arm64-guard
 . scripts/setup/env.sh
 repro=${CARGO_TARGET_DIR:-target}/release/tflite-repro
 mkdir -p out
 out=$(mktemp -d "out/$(date +%F)-XXXX")
 mkdir "$out/corpus"
 
-printf '\n== 1 of 3: fuzzing TFLite 2.14.1 from an empty corpus, with one known fault of tflitec allowed\n'
-TFLITE_REPRO_ALLOW_KNOWN=tflitec-copy-unallocated cargo fuzz run interp_copy "$out/corpus" -- \
+printf '\n== 1 of 3: fuzzing the current TFLite from an empty corpus, with one known fault of tflitec allowed\n'
+TFLITE_REPRO_RUNTIME=current TFLITE_REPRO_ALLOW_KNOWN=tflitec-copy-unallocated cargo fuzz run interp_copy "$out/corpus" -- \
   -max_total_time=120 -artifact_prefix="$out/" >"$out/fuzz.log" 2>&1 || true
 artifacts=("$out"/crash-*)
 if [ ! -e "${artifacts[0]}" ]; then

@@ -2,6 +2,7 @@
 
 mod counters;
 mod models;
+mod runtime;
 
 use std::cell::{Cell, RefCell};
 use std::sync::LazyLock;
@@ -21,6 +22,18 @@ const SWITCH: &str = "TFLITE_REPRO_ALLOW_KNOWN";
 static LIBRARY: LazyLock<Library> =
     LazyLock::new(|| Library::open(RUNTIME_NAME).unwrap_or_else(|error| fail(3, error)));
 
+/// The name of the runtime. A user's library has none.
+static RUNTIME: LazyLock<Option<String>> =
+    LazyLock::new(|| runtime::settle(&LIBRARY).unwrap_or_else(|error| fail(error.status(), error)));
+
+/// The listed faults that the runtime has.
+static SKIPPED: LazyLock<Vec<KnownFault>> = LazyLock::new(|| of_runtime(LISTED.faults.clone()));
+
+fn of_runtime(mut faults: Vec<KnownFault>) -> Vec<KnownFault> {
+    faults.retain(|fault| fault.holds_on(RUNTIME.as_deref()));
+    faults
+}
+
 /// The project's own list.
 static LISTED: LazyLock<KnownFaults> =
     LazyLock::new(|| KnownFaults::from_bytes(include_bytes!("../known-faults.ron")).expect("the tests read this file"));
@@ -38,10 +51,16 @@ static ALLOWED: LazyLock<Vec<String>> = LazyLock::new(|| {
 fn learnt() -> Vec<KnownFault> {
     let Some(path) = std::env::var_os("TFLITE_REPRO_KNOWN_FAULTS") else { return Vec::new() };
     let read = || Ok::<_, Box<dyn std::error::Error>>(KnownFaults::from_bytes(&std::fs::read(&path)?)?.faults);
-    read().unwrap_or_else(|error| fail(2, format_args!("cannot read {}: {error}", path.display())))
+    let all = read().unwrap_or_else(|error| fail(2, format_args!("cannot read {}: {error}", path.display())));
+    let (count, kept) = (all.len(), of_runtime(all));
+    if kept.len() < count {
+        let (others, path) = (count - kept.len(), path.display());
+        eprintln!("interp_copy: {others} faults of {path} belong to other runtimes, and are not skipped");
+    }
+    kept
 }
 
-/// The kernels of 2.14.1 give a new fault every few minutes, so a fuzzer that stops at its first leaves them out unasked.
+/// The kernels give a new fault every few minutes, so a fuzzer that stops at its first leaves them out unasked.
 static SYNTHESISED: LazyLock<(Source, bool)> =
     LazyLock::new(|| match std::env::var("TFLITE_REPRO_OPERATORS").as_deref() {
         Ok("variants") => (Source::Operators, true),
@@ -64,8 +83,8 @@ fn fail(status: i32, message: impl std::fmt::Display) -> ! {
 }
 
 pub fn start() {
-    LazyLock::force(&LIBRARY);
-    LazyLock::force(&LISTED);
+    eprintln!("interp_copy: running on {}", RUNTIME.as_deref().unwrap_or("your own library"));
+    LazyLock::force(&SKIPPED);
     LazyLock::force(&ALLOWED);
     LEARNT.with(|_| ());
     if let Some(path) = std::env::var_os("TFLITE_REPRO_MODELS") {
@@ -123,9 +142,8 @@ pub fn run(Input(bytes): Input) -> Corpus {
         Event::Violation { check, detail } => panic!("{check}: {detail}"),
         event => counter.see(&event),
     };
-    let result = LEARNT.with_borrow(|learnt| {
-        exec::execute(&LIBRARY, &case, FaultsToSkip { listed: &LISTED.faults, learnt }, &mut report)
-    });
+    let result = LEARNT
+        .with_borrow(|learnt| exec::execute(&LIBRARY, &case, FaultsToSkip { listed: &SKIPPED, learnt }, &mut report));
     result.unwrap_or_else(|error| fail(3, error));
     // A variant that is refused may be one edit away from one that runs.
     let is_variant = matches!(case.model, Model::Operator(_)) && case.model.may_be_invalid();
@@ -162,7 +180,7 @@ pub fn mutate(
         // Stored in the input, so that an artifact replays the same way with or without the variables.
         case.explore =
             Some(Explore { allow: ALLOWED.clone(), shapes: entry.map(|it| it.shapes.clone()).unwrap_or_default() });
-        case
+        case.recorded_on(RUNTIME.clone())
     });
     loop {
         match case.to_artifact() {

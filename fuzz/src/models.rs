@@ -24,7 +24,7 @@ pub(crate) struct Models(Vec<Entry>);
 fn read(path: &Path) -> Result<Entry, Box<dyn std::error::Error>> {
     let mut file = std::fs::File::open(path)?;
     let model = triage::model::Model::read(&file)?;
-    if let Some(problem) = model.problems.first() {
+    if let Some(problem) = model.problems.iter().find(|problem| !problem.depends_on_runtime()) {
         return Err(problem.message.clone().into());
     }
     let mut hash = Sha256::new();

@@ -2,16 +2,16 @@
 
 use runner::releases::Verdict;
 use runner::text::printable;
-use runner::{Class, Outcome, Run};
-use scenario::Blame;
-use triage::Signal;
+use runner::{Outcome, Run};
 
 use crate::Newest;
 use crate::language::{Language, Program};
 use crate::script::indented;
+use crate::upstream::Channel;
 
 pub(crate) struct Parts<'a> {
     pub(crate) run: &'a Run,
+    pub(crate) channel: Option<Channel>,
     pub(crate) program: &'a Program,
     pub(crate) language: Language,
     pub(crate) log: &'a str,
@@ -65,11 +65,8 @@ pub(crate) fn text(parts: &Parts) -> String {
     if let Some(blame) = run.blame {
         text += &format!("The blame lies with the {blame}: {}.\n", blame.reason());
     }
-    let is_memory_fault =
-        run.crash.as_ref().is_some_and(|it| !matches!(it.class, Class::Signal(Signal::Abrt | Signal::Fpe)));
-    if run.blame == Some(Blame::Runtime) && run.outcome == Outcome::Crash && is_memory_fault {
-        text += "\n**This is a memory fault of the runtime. Do not post it in public: report it through the private channel \
-                 in [TensorFlow's security policy](https://github.com/tensorflow/tensorflow/blob/master/SECURITY.md).**\n";
+    if let Some(channel) = parts.channel {
+        text += &format!("\n{}\n", channel.advice());
     }
     if let Some(resemblance) = parts.resemblance {
         text += &format!(

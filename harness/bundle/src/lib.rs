@@ -9,6 +9,7 @@ mod issue;
 mod language;
 mod newest;
 mod script;
+mod upstream;
 mod verify;
 mod versions;
 mod write;

@@ -20,6 +20,9 @@ pub(crate) fn list(runner: &Runner, language: Language, run: &Run) -> anyhow::Re
         ("architecture", arch.to_string()),
         ("tflite_repro", env!("CARGO_PKG_VERSION").into()),
     ];
+    if let Some(runtime) = runner.runtime() {
+        versions.push(("runtime", runtime.to_string()));
+    }
     if let Some(device) = &run.device {
         versions.push(("device_kernel", device.kernel.clone()));
         versions.push(("device_cpu", device.cpu_features.join(" ")));

@@ -12,6 +12,7 @@ use crate::folder::Folder;
 use crate::language::{Language, Program, Role, python};
 use crate::newest::{self, Newest};
 use crate::script::{self, Data, Script};
+use crate::upstream::Channel;
 use crate::verify::{self, Doubt};
 use crate::{issue, versions};
 
@@ -146,7 +147,8 @@ impl<'a> Writer<'a> {
 
     /// Writes `bundle.json`, `observed.log` and `ISSUE.md`, and then the archive.
     fn write_account(&self, program: &Program, log: &str, written: &Written) -> anyhow::Result<()> {
-        let (contents, (_, run)) = (self.contents, self.contents.repro);
+        let (contents, (case, run)) = (self.contents, self.contents.repro);
+        let channel = Channel::of(case, run);
         let versions = versions::list(self.runner, self.language, run)?;
         let passed = if written.twin_verified {
             "It was compiled and run, and passed."
@@ -155,6 +157,7 @@ impl<'a> Writer<'a> {
         };
         let issue = issue::text(&issue::Parts {
             run,
+            channel,
             program,
             language: self.language,
             log,
@@ -176,6 +179,7 @@ impl<'a> Writer<'a> {
             "language": self.language.to_string(),
             "signature": run.signature,
             "blame": run.blame,
+            "channel": channel,
             "hits": contents.odds.hits,
             "runs": contents.odds.runs,
             "device": run.device,

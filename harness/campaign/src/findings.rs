@@ -14,29 +14,6 @@ use crate::state::{Finding, Folder, INVALID, State, case_of};
 const BUDGET: usize = 400;
 const BUDGET_TIME: Duration = Duration::from_secs(60);
 
-/// What every operator calls, or is called by. A fault that shows in one of these lies elsewhere.
-const GENERAL: [&str; 11] = [
-    "internal/runtime_shape",
-    "internal/types.h",
-    "internal/common.",
-    "internal/compatibility.h",
-    "internal/tensor_ctypes",
-    "kernels/kernel_util.h",
-    "lite/string_util.cc",
-    "lite/core/",
-    "lite/util.cc",
-    "lite/interpreter.cc",
-    "lite/signature_runner.cc",
-];
-
-fn place(run: &Run) -> Option<String> {
-    let frames = run.crash.iter().flat_map(|crash| &crash.frames);
-    let mut lines = frames.filter_map(|frame| Some((frame.file.as_deref()?.strip_prefix("tensorflow/")?, frame)));
-    let (file, frame) = lines.find(|(file, _)| !GENERAL.iter().any(|helper| file.contains(helper)))?;
-    // The compiler gives no line to code that it has merged from several.
-    Some(format!("tensorflow/{file}:{}", frame.line.map(|line| line.to_string()).or(frame.function.clone())?))
-}
-
 fn subject(case: &Case) -> String {
     match &case.model {
         Model::Operator(model) => model.form().name.into(),
@@ -108,13 +85,16 @@ fn examine(folder: &Folder, state: &mut State, runner: &mut Runner, original: Ca
     if run.steps.iter().any(|step| step.skipped == Some(Skip::KnownFault(INVALID.into()))) {
         return Ok(true);
     }
-    let (listed, progress) = ((runner.settings().known_faults)(), runner.settings().progress.clone());
+    let original = runner.adopt(&original);
+    let (listed, progress) = (runner.known_faults(), runner.settings().progress.clone());
+    let of_every_runtime = (runner.settings().known_faults)();
     let mut minimiser = Minimiser { target: runner, counts: &|run| run.outcome.is_fault() };
     let Some(first) = minimiser.sample(&original, 2, None)? else { return Ok(false) };
     let budget = BUDGET.min(BUDGET_TIME.div_duration_f64(first.slowest) as usize);
     let mut case = minimiser.shrink(&original, &first, budget, |_| ())?.case;
     let Some(last) = minimiser.sample(&case, STEADY_RUNS, Some(&first.identity))? else { return Ok(false) };
-    let (run, place) = (&last.run, place(&last.run));
+    let run = &last.run;
+    let is_here = |place: &Option<String>| place.as_ref().is_some_and(|place| run.is_at(place));
     case.expect = run.as_expectation();
 
     // A fault in the clean-up has no step of its own to skip, so the last one goes.
@@ -125,7 +105,7 @@ fn examine(folder: &Folder, state: &mut State, runner: &mut Runner, original: Ca
     let verdict = record.verdict.unwrap_or(Verdict::Unspecified);
     let moment = Moment { case: &case, ports: &ports, step, facts: &record.facts, verdict, on_runner };
     let near = listed.iter().find(|it| it.is_near(&moment));
-    let known = near.or(listed.iter().find(|it| place.is_some() && it.place == place));
+    let known = near.or(listed.iter().find(|it| is_here(&it.place)));
     // Conditions that someone has written for a fault are narrower than any that follow from one case.
     let when = near.map_or_else(|| vec![moment.trigger()], |fault| fault.when.clone());
 
@@ -134,14 +114,14 @@ fn examine(folder: &Folder, state: &mut State, runner: &mut Runner, original: Ca
         Some(_) => last.identity.signature.clone(),
         None => format!("{} {}", last.identity.signature, subject(&case)),
     };
-    let is_same = |it: &&mut Finding| it.signature == signature || (place.is_some() && it.place == place);
+    let is_same = |it: &&mut Finding| it.signature == signature || is_here(&it.place);
     if let Some(finding) = state.findings.iter_mut().find(is_same) {
         let mut fault = finding.as_fault();
         when.into_iter().for_each(|trigger| _ = fault.widen(trigger));
         (finding.when, finding.times_met) = (fault.when, finding.times_met + 1);
         return Ok(true);
     }
-    let id = new_id(&case, run, state, listed);
+    let id = new_id(&case, run, state, of_every_runtime);
     let finding = Finding {
         case: case_of(&id),
         outcome: run.outcome,
@@ -158,7 +138,8 @@ fn examine(folder: &Folder, state: &mut State, runner: &mut Runner, original: Ca
         when,
         id,
         signature,
-        place,
+        runtime: case.runtime.clone(),
+        place: run.place().map(|place| place.to_string()),
     };
     progress.say(format!(
         "{} finding: {}, in {} steps",

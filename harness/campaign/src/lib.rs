@@ -22,5 +22,5 @@ pub use night::{Night, NightVerdict, new_findings};
 pub use promote::{Promotion, promote};
 pub use prune::{Pruned, prune};
 pub use settings::{OperatorModels, Settings};
-pub use start::{Summary, fuzz};
+pub use start::{Summary, fuzz, runner_for};
 pub use state::{Finding, State, Totals};

@@ -8,6 +8,7 @@ use runner::{Classify, Execute, Failure, Outcome, Result, Runner, files};
 use scenario::{Case, FileRef, Model};
 use tempfile::TempDir;
 use triage::HypothesisId;
+use triage::model::Problem;
 
 use crate::state::Folder;
 
@@ -15,7 +16,9 @@ use crate::state::Folder;
 fn objection(opened: &Opened, file: &FileRef, runner: &mut Runner) -> Result<Option<String>> {
     // How a model lies in its APK does not matter to its copy here.
     let of_packing = [HypothesisId::ModelCompressed, HypothesisId::ModelMisaligned];
-    if let Some(problem) = opened.model.problems.iter().find(|problem| !of_packing.contains(&problem.hypothesis)) {
+    // The run below shows whether this runtime has the operators.
+    let matters = |problem: &&Problem| !of_packing.contains(&problem.hypothesis) && !problem.depends_on_runtime();
+    if let Some(problem) = opened.model.problems.iter().find(matters) {
         return Ok(Some(problem.message.clone()));
     }
     let run = runner.run(&Case::plain_use(&Model::File(file.clone())))?;

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use runner::{Classify, Draft, Failure, Profile, Result, Runner, Settings, files, process};
+use scenario::Case;
 use serde::Serialize;
 use tempfile::TempDir;
 
@@ -39,10 +40,12 @@ fn prepare(command: &mut Command, inputs: &[PathBuf], out: &Path) -> std::io::Re
 }
 
 /// Leaves the corpora as they are. `out` is a new or empty folder.
+/// Unless a runtime is chosen, it runs on the first that an input has recorded.
 pub fn prune(corpora: &[PathBuf], out: &Path, profile: Profile, settings: &Settings) -> Result<Pruned> {
     let inputs = files::find_cases(corpora).or_bad_input()?;
     let draft = Draft::open(out).or_bad_input()?;
-    let runner = Runner::new(profile, settings)?;
+    let recorded = inputs.iter().find_map(|input| Case::from_bytes(&std::fs::read(input).ok()?).ok()?.runtime);
+    let runner = Runner::new(profile, &settings.following(recorded.as_deref(), profile)?)?;
     if runner.device().is_some() {
         return Err(Failure::Input(anyhow!("prune runs on this machine; leave out --device")));
     }

@@ -1,9 +1,10 @@
 //! Opens a campaign's folder, runs the campaign, and writes its pages.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::{Context, anyhow};
-use runner::{Classify, Failure, Result, Runner, files};
+use runner::{Classify, Detector, Failure, Profile, Result, Runner, RuntimeChoice, RuntimeId, files};
 
 use crate::state::{Folder, State};
 use crate::supervise::Campaign;
@@ -19,6 +20,22 @@ pub struct Summary {
     pub failure: Option<Failure>,
 }
 
+/// The runner for a campaign in this folder.
+///
+/// Unless a runtime is chosen, a campaign that is there goes on with its own. A new one takes that of the profile, if
+/// a profile is given, and else the runtime for fuzzing.
+pub fn runner_for(out: &Path, profile: Option<Profile>, settings: &runner::Settings) -> Result<Runner> {
+    let asked = profile.or(Profile::of_host(Detector::Asan)).expect("the table has a host profile with ASan");
+    let settings = match State::find(out).or_bad_input()? {
+        Some(state) => settings.following(state.runtime.as_deref(), asked)?,
+        None if profile.is_none() && settings.runtime == RuntimeChoice::Unstated => {
+            settings.with_runtime(RuntimeChoice::Named(RuntimeId::for_fuzzing()))
+        }
+        None => settings.clone(),
+    };
+    Runner::new(asked, &settings)
+}
+
 pub fn fuzz(runner: &mut Runner, settings: &Settings) -> Result<Summary> {
     let is_listed = |id: &String| id == "all" || (runner.settings().known_faults)().iter().any(|fault| fault.id == *id);
     if let Some(id) = settings.allow_known.iter().find(|id| !is_listed(id)) {
@@ -26,7 +43,7 @@ pub fn fuzz(runner: &mut Runner, settings: &Settings) -> Result<Summary> {
     }
     runner.fuzzer()?;
     let inputs = files::find_cases(&settings.corpus).or_bad_input()?;
-    let (folder, mut state) = Folder::open(&settings.out, runner.profile()).or_bad_input()?;
+    let (folder, mut state) = Folder::open(&settings.out, runner).or_bad_input()?;
     let mut reader = files::Reader::default();
     for path in inputs {
         match reader.read(&path) {

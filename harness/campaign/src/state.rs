@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use runner::{Draft, Frame, Hardware, Outcome, Profile, files};
+use runner::{Draft, Frame, Hardware, Outcome, Runner, files};
 use scenario::{Blame, Case, Condition, KnownFault, KnownFaults};
 use serde::{Deserialize, Serialize};
 use sha1::Digest;
@@ -19,7 +19,10 @@ pub struct Finding {
     /// Our own letters, digits and hyphens.
     pub id: String,
     pub signature: String,
-    /// The first source line of the library that is not in a general helper.
+    /// The runtime that it was found on.
+    #[serde(default)]
+    pub runtime: Option<String>,
+    /// As `runner::Place` writes it. An older campaign has a line in place of the function.
     pub place: Option<String>,
     pub outcome: Outcome,
     pub blame: Option<Blame>,
@@ -44,8 +47,14 @@ pub struct Finding {
 impl Finding {
     pub(crate) fn as_fault(&self) -> KnownFault {
         let (id, about, place) = (self.id.clone(), self.signature.clone(), self.place.clone());
-        KnownFault { id, about, cases: Vec::new(), place, when: self.when.clone() }
+        let runtimes = listed_under(self.runtime.as_deref());
+        KnownFault { id, about, cases: Vec::new(), runtimes, place, when: self.when.clone() }
     }
+}
+
+/// The `runtimes` of a fault that was found on this one. A user's library stands in for the profile's own.
+fn listed_under(runtime: Option<&str>) -> Vec<String> {
+    vec![runtime.unwrap_or(scenario::FIRST_RUNTIME).into()]
 }
 
 /// How far a campaign has come.
@@ -64,6 +73,9 @@ pub struct Totals {
 pub struct State {
     version: u32,
     pub profile: String,
+    /// Absent for a user's library, and in an older campaign, which ran on the profile's own.
+    #[serde(default)]
+    pub runtime: Option<String>,
     #[serde(flatten)]
     pub total: Totals,
     pub timeline: Vec<Totals>,
@@ -97,8 +109,21 @@ impl State {
 
     pub(crate) fn learnt(&self) -> Vec<KnownFault> {
         let (id, about, when) = (INVALID.into(), "It fails at its own shapes.".into(), self.invalid_variants.clone());
-        let invalid = (!when.is_empty()).then_some(KnownFault { id, about, cases: Vec::new(), place: None, when });
-        self.findings.iter().map(Finding::as_fault).chain(invalid).collect()
+        let runtimes = listed_under(self.runtime.as_deref());
+        let invalid = KnownFault { id, about, cases: Vec::new(), runtimes, place: None, when };
+        self.findings.iter().map(Finding::as_fault).chain(Some(invalid).filter(|it| !it.when.is_empty())).collect()
+    }
+
+    /// The campaign in this folder, if there is one.
+    pub(crate) fn find(folder: &Path) -> Result<Option<State>> {
+        folder.join(STATE).exists().then(|| State::read(folder)).transpose()
+    }
+
+    /// Whether the campaign can go on with this runner. Its findings and skips hold for one runtime alone.
+    fn fits(&self, runner: &Runner) -> bool {
+        let runtime = runner.runtime().map(|runtime| runtime.to_string());
+        let is_own = runner.runtime() == Some(runner.profile().runtime());
+        self.profile == runner.profile().name() && (self.runtime == runtime || (self.runtime.is_none() && is_own))
     }
 }
 
@@ -114,7 +139,7 @@ pub(crate) struct Folder {
 
 impl Folder {
     /// Starts a campaign in a new or empty folder, or takes up the one that is there.
-    pub(crate) fn open(path: &Path, profile: Profile) -> Result<(Folder, State)> {
+    pub(crate) fn open(path: &Path, runner: &Runner) -> Result<(Folder, State)> {
         let is_ours = path.join(".campaign").exists() || path.join(STATE).exists();
         if !is_ours {
             Draft::check(path)?;
@@ -129,13 +154,14 @@ impl Folder {
         };
         let folder = open().with_context(|| format!("cannot write {}", path.display()))?;
         ensure!(folder._lock.try_lock().is_ok(), "another campaign is running in {}", path.display());
-        let fresh = State { version: VERSION, profile: profile.to_string(), ..State::default() };
-        let state = if folder.join(STATE).exists() { State::read(path)? } else { fresh };
+        let (profile, runtime) = (runner.profile().to_string(), runner.runtime().map(|runtime| runtime.to_string()));
+        let state = State::find(path)?.unwrap_or(State { version: VERSION, profile, runtime, ..State::default() });
         ensure!(
-            state.profile == profile.name(),
-            "{} holds a campaign on {}; choose another --out",
+            state.fits(runner),
+            "{} holds a campaign on {}{}; choose another --out",
             path.display(),
-            state.profile
+            state.profile,
+            state.runtime.as_ref().map(|name| format!(" with the runtime {name}")).unwrap_or_default()
         );
         Ok((folder, state))
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow};
-use runner::{Classify, Failure, Mirror, Result, Runner, process};
+use runner::{Classify, Failure, Mirror, Result, Runner, RuntimeId, process};
 use scenario::Case;
 
 use crate::launch::{self, Remote};
@@ -63,9 +63,17 @@ impl Campaign<'_> {
     }
 
     /// Gives a new campaign one plain run of each operator model, which mutation would take minutes to draw.
+    /// Where the runtime has XNNPACK, each model runs with it too.
     fn seed(&self) -> anyhow::Result<()> {
-        let mut models = scenario::forms().iter().flat_map(scenario::Form::models);
-        models.try_for_each(|model| self.folder.add_input(Case::plain_use(&model)))
+        for model in scenario::forms().iter().flat_map(scenario::Form::models) {
+            let mut case = Case::plain_use(&model).recorded_on(self.state.runtime.clone());
+            self.folder.add_input(case.clone())?;
+            if self.runner.runtime() == Some(RuntimeId::for_fuzzing()) {
+                case.set_xnnpack(true);
+                self.folder.add_input(case)?;
+            }
+        }
+        Ok(())
     }
 
     /// Runs for the time that was asked for. It fails if a worker dies with no input to show for it.

@@ -15,6 +15,7 @@ mod default {
     mod planted;
     mod reproduce;
     mod run;
+    mod runtimes;
     mod snapshots;
     mod triage;
 }

@@ -41,13 +41,14 @@ fn profile_of(case: &Case) -> &'static str {
     if applies(case, "host-asan") { "host-asan" } else { NOARENA }
 }
 
-fn replays(path: &Path, profile: &str) {
+fn replays(path: &Path, profile: &str, runtime: &str) {
     // The fault of a race has to show once, and one run at a time is soonest done. A clean race must hold every time.
     let case = read(path);
     let tries = if case.has_race() && case.expect.is_fault() { 20 } else { 0 };
-    let once = || support::program().args(["run", "--runs=1", "--profile", profile]).arg(path).output().unwrap();
+    let flags = ["run", "--runs=1", "--profile", profile, "--runtime", runtime];
+    let once = || support::program().args(flags).arg(path).output().unwrap();
     if !(0..tries).any(|_| once().status.success()) {
-        assert_ne!(run(0, path, profile, &[])["outcome"], "not_applicable");
+        assert_ne!(run(0, path, profile, &[&"--runtime", &runtime])["outcome"], "not_applicable");
     }
 }
 
@@ -58,15 +59,22 @@ fn is_minimal(path: &Path, profile: &str) {
 }
 
 /// The fuzzer skips the fault under its own name, and still runs every step of the neighbouring case.
-fn is_skipped_narrowly(fault: &KnownFault, name: &str) {
+/// On a runtime that does not have the fault, it skips nothing.
+fn is_skipped_narrowly(fault: &KnownFault, name: &str, runtime: &str) {
     let skips = |name: &str| {
         let (mut case, scratch) = (read(&regression(name)), Scratch::new());
         let others = known_faults().iter().map(|it| it.id.clone()).filter(|id| *id != fault.id);
         (case.explore, case.expect) = (Some(Explore { allow: others.collect(), shapes: Vec::new() }), Expect::NoFault);
-        let result = run(0, &scratch.file("artifact", case.to_artifact().unwrap()), profile_of(&case), &[]);
+        case.expect_on.clear();
+        let artifact = scratch.file("artifact", case.to_artifact().unwrap());
+        let result = run(0, &artifact, profile_of(&case), &[&"--runtime", &runtime]);
         let skips = result["steps"].as_array().unwrap().iter().map(|step| step["skipped"].clone());
         skips.filter(|skip| !skip.is_null()).collect::<Vec<_>>()
     };
+    if !fault.holds_on(Some(runtime)) {
+        assert!(skips(name).is_empty());
+        return;
+    }
     assert_eq!(skips(name), [serde_json::json!({ "known_fault": fault.id })]);
     assert!(skips(&format!("{name}.fixed")).is_empty());
 }
@@ -93,7 +101,13 @@ fn main() {
             .filter(|it| applies(&case, it))
         {
             let path = path.clone();
-            trials.push(trial(format!("{}::{profile}::{name}", tier_of(profile)), move || replays(&path, profile)));
+            trials.push(trial(format!("{}::{profile}::{name}", tier_of(profile)), move || {
+                replays(&path, profile, "own")
+            }));
+        }
+        if applies(&case, "host-asan") {
+            let path = path.clone();
+            trials.push(trial(format!("default::current::{name}"), move || replays(&path, "host-asan", "current")));
         }
         if let Expect::Crash { blame, .. } = case.expect {
             // Those on operator models come from a campaign, which has minimised them.
@@ -111,7 +125,10 @@ fn main() {
     for fault in known_faults() {
         for name in &fault.cases {
             let tier = tier_of(profile_of(&read(&regression(name))));
-            trials.push(trial(format!("{tier}::known::{name}"), move || is_skipped_narrowly(fault, name)));
+            for runtime in ["2.14", "current"] {
+                let test = move || is_skipped_narrowly(fault, name, runtime);
+                trials.push(trial(format!("{tier}::known::{runtime}::{name}"), test));
+            }
         }
     }
     for name in ["buffer-released", "deleted-between-view-and-copy"] {

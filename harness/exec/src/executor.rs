@@ -248,6 +248,9 @@ impl Executor<'_, '_> {
     fn call(&mut self, step: &Step, facts: &Facts) -> std::io::Result<Reply> {
         if let Step::MapModel { model, offset, length } = *step {
             self.memory.map_model(model, &self.case.model, offset.into(), length)?;
+            if self.case.model_on_heap {
+                self.memory.copy_model_to_heap(model);
+            }
         }
         let reply = behind_barrier(|| self.binding.step(step, &mut self.memory));
         match (step, &reply) {

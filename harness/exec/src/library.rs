@@ -117,7 +117,7 @@ impl Library {
     }
 
     /// The file that was really loaded.
-    pub(crate) fn path(&self) -> std::io::Result<std::path::PathBuf> {
+    pub fn path(&self) -> std::io::Result<std::path::PathBuf> {
         let (name, _) = module_at(self.core.invoke as usize).ok_or(std::io::ErrorKind::NotFound)?;
         std::fs::canonicalize(<OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name.to_bytes()))
     }

@@ -17,6 +17,7 @@ struct MappedModel {
     file: File,
     offset: u64,
     bytes: Arc<Mmap>,
+    on_heap: Option<Vec<u8>>,
 }
 
 #[derive(Default)]
@@ -41,7 +42,7 @@ impl Memory {
         }
         // SAFETY: only a `TruncateModel` step changes the file, and the fault that follows is what its case is for.
         let bytes = unsafe { MmapOptions::new().offset(offset).len(length as usize).map(&file) }?;
-        self.models.insert(handle, MappedModel { file, offset, bytes: Arc::new(bytes) });
+        self.models.insert(handle, MappedModel { file, offset, bytes: Arc::new(bytes), on_heap: None });
         Ok(())
     }
 
@@ -52,6 +53,17 @@ impl Memory {
     /// A path by which this process can open the model's private copy.
     pub(crate) fn model_path(&self, handle: Handle) -> String {
         format!("/proc/self/fd/{}", self.models[&handle].file.as_raw_fd())
+    }
+
+    pub(crate) fn copy_model_to_heap(&mut self, handle: Handle) {
+        let model = self.models.get_mut(&handle).expect("an earlier step made it");
+        model.on_heap = Some(model.bytes.to_vec());
+    }
+
+    /// The copy on the heap if there is one, and else the mapping.
+    pub(crate) fn model_bytes(&self, handle: Handle) -> &[u8] {
+        let model = &self.models[&handle];
+        model.on_heap.as_deref().unwrap_or(&model.bytes)
     }
 
     pub(crate) fn truncate_model(&self, handle: Handle, keep: u64) -> io::Result<()> {

@@ -236,7 +236,11 @@ impl Launcher {
             return Err(Failure::Input(anyhow!("a campaign runs on host-asan, host-noarena or arm64-asan")));
         }
         let is_arm64_profile = !self.profile.is_host() && self.target.arch == Arch::Aarch64;
-        let parts = format!("{} {}", if is_arm64_profile { "fuzz-arm64" } else { "fuzz" }, self.setup_part(Binding::C));
+        let mut parts = String::from(if is_arm64_profile { "fuzz-arm64" } else { "fuzz" });
+        if self.target.runtime != RuntimeId::for_fuzzing() {
+            parts += &format!("@{}", self.target.runtime);
+        }
+        parts += &format!(" {}", self.setup_part(Binding::C));
         self.settings
             .kit
             .need(&format!("fuzzers/{}-interp_copy", self.target.arch), "the fuzzer", &parts)
@@ -248,6 +252,9 @@ impl Launcher {
         // Each crash is replayed by an agent, which gives it its frames. To keep the stack of every allocation here
         // would take a tenth of the time, and memory that ASan never gives back.
         command.env("ASAN_OPTIONS", "symbolize=0:detect_leaks=0:detect_odr_violation=0:malloc_context_size=0");
+        if !self.has_users_library() {
+            command.env(protocol::RUNTIME_VARIABLE, self.target.runtime.to_string());
+        }
         Ok(command)
     }
 

@@ -74,6 +74,12 @@ impl Runner {
         (!self.has_users_library()).then_some(self.target().runtime)
     }
 
+    /// The listed faults that this runtime has. Only those built from source are surveyed, so any other may have all.
+    pub fn known_faults(&self) -> Vec<KnownFault> {
+        let name = self.runtime().filter(|runtime| runtime.is_built_from_source()).map(|runtime| runtime.to_string());
+        (self.settings().known_faults)().iter().filter(|fault| fault.holds_on(name.as_deref())).cloned().collect()
+    }
+
     /// The case as it runs here: with this runtime's name and expectation, and with XNNPACK as the settings say.
     /// A wheel that has no C API runs a case for that API through Python.
     /// This is the form in which to store a case that was run here.
@@ -141,7 +147,7 @@ impl Runner {
             learnt: Vec::new(),
         };
         if case.explore.is_some() {
-            request.listed = (settings.known_faults)().to_vec();
+            request.listed = self.known_faults();
             request.learnt = self.learnt.clone();
         }
         let transcript = self.launcher.converse(request, timeout)?;

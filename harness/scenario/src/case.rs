@@ -19,6 +19,9 @@ pub struct Case {
     #[serde(default, skip_serializing_if = "is_default")]
     pub runtime: Option<String>,
     pub model: Model,
+    /// The library is given a copy of the model in a heap block, which `UnmapModel` frees. For the c binding.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub model_on_heap: bool,
     /// Tensor or buffer sizes, in bytes, that the minimiser must keep.
     #[serde(default, skip_serializing_if = "is_default")]
     pub pinned: Vec<u64>,
@@ -112,6 +115,7 @@ impl Case {
             binding,
             runtime: None,
             model,
+            model_on_heap: false,
             pinned: Vec::new(),
             explore: None,
             steps,
@@ -194,6 +198,9 @@ impl Case {
             return Err(InvalidCase(format!("there is no version {} of the case format", self.version)));
         }
         self.model.validate().map_err(|why| InvalidCase(format!("model: {why}")))?;
+        if self.model_on_heap && self.binding != Binding::C {
+            return Err(InvalidCase("model_on_heap needs the c binding".into()));
+        }
         let count = self.steps.len() + self.steps.iter().flat_map(Step::raced).count();
         if count > limits::STEPS {
             return Err(InvalidCase(format!("{count} steps are more than the limit of {}", limits::STEPS)));

@@ -86,6 +86,15 @@ struct Session {
     has_run: bool,
     /// It has run, and has been resized or has failed since.
     must_run_again: bool,
+    /// The way by which its tensors were first used.
+    driven_by: Option<Api>,
+}
+
+/// The two ways to run a model, which share its tensors.
+#[derive(Clone, Copy, PartialEq)]
+enum Api {
+    Interpreter,
+    Runner,
 }
 
 pub struct Contract {
@@ -192,7 +201,7 @@ impl Contract {
 
     /// Judges a step. A race is judged by what its two sides share: judge each of its calls as well.
     pub fn judge(&self, step: &Step, facts: &Facts) -> Verdict {
-        match self.check_rules(step, facts) {
+        match self.check_rules(step, facts).and_then(|()| self.check_one_api(step)) {
             Err(rule) => Verdict::Misuse(rule),
             Ok(()) if self.broken.is_some() => Verdict::Unspecified,
             Ok(()) => self.promise(step, facts),
@@ -223,6 +232,19 @@ impl Contract {
             }
             _ => step.buffer().map_or(Ok(()), |buffer| self.check_copy(step, buffer, facts)),
         }
+    }
+
+    /// The session and the way by which a step resizes, reads, writes or runs. Allocating does not count, since some
+    /// bindings allocate an interpreter before they hand out a runner.
+    fn api_of(&self, step: &Step) -> Option<(Handle, Api)> {
+        let on = step.session().filter(|_| step.tensor().is_some() || step.kind() == StepKind::Invoke)?;
+        Some((on, if self.is_runner(on) { Api::Runner } else { Api::Interpreter }))
+    }
+
+    fn check_one_api(&self, step: &Step) -> Result<(), Rule> {
+        let Some((on, api)) = self.api_of(step) else { return Ok(()) };
+        let first = self.interpreter(on).and_then(|interpreter| interpreter.driven_by);
+        misuse_if(first.is_some_and(|first| first != api), Rule::RunnerMixed)
     }
 
     fn check_copy(&self, step: &Step, buffer: Handle, facts: &Facts) -> Result<(), Rule> {
@@ -334,6 +356,13 @@ impl Contract {
     }
 
     fn done(&mut self, step: &Step, facts: &Facts) {
+        for call in step.raced().chain([step]) {
+            if let Some((on, api)) = self.api_of(call)
+                && let Some(interpreter) = self.interpreter_mut(on)
+            {
+                interpreter.driven_by.get_or_insert(api);
+            }
+        }
         match *step {
             Step::MapModel { model, .. } => {
                 self.models[usize::from(model)] = Some(Mapped { damaged: step.damages_model(), lost: None });
@@ -354,6 +383,7 @@ impl Contract {
                     allocation_failed: false,
                     has_run: false,
                     must_run_again: false,
+                    driven_by: None,
                 });
             }
             Step::OpenRunner { runner, interpreter, .. } => {

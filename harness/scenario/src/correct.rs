@@ -53,6 +53,9 @@ pub fn corrections(case: &Case, index: Option<usize>, rule: Option<Rule>, tensor
         (Some(Rule::IndexOutOfRange), Some(index)) => {
             vec![twin.with("The call with an index out of range is left out.", |steps| _ = steps.remove(index))]
         }
+        (Some(Rule::RunnerMixed), _) => {
+            vec![twin.with("Every call goes through the interpreter.", |steps| unmix(steps))]
+        }
         (_, Some(index)) => vec![fitted(&twin, index, tensor), views_last(&twin), allocated(&twin, index)],
         (_, None) => Vec::new(),
     };
@@ -71,6 +74,11 @@ pub fn corrections(case: &Case, index: Option<usize>, rule: Option<Rule>, tensor
         steps.retain(|step| !matches!(step, Step::Resize { .. }));
         steps.iter_mut().for_each(usual);
     }));
+    let mut without_xnnpack = case.clone();
+    without_xnnpack.set_xnnpack(false);
+    if case.uses_xnnpack() {
+        found.push(twin.with("XNNPACK is off.", |steps| *steps = without_xnnpack.steps));
+    }
     found.into_iter().flatten().collect()
 }
 
@@ -89,6 +97,21 @@ fn allocated(twin: &Twin, index: usize) -> Option<Case> {
         return None;
     }
     twin.with("Tensors are allocated before they are used.", |steps| steps.insert(index, Step::Allocate { on }))
+}
+
+/// Gives each runner's calls to its interpreter.
+fn unmix(steps: &mut [Step]) {
+    let parent_of = |step: &Step| match *step {
+        Step::OpenRunner { runner, interpreter, .. } => Some((runner, interpreter)),
+        _ => None,
+    };
+    let parents: Vec<(Handle, Handle)> = steps.iter().filter_map(parent_of).collect();
+    for step in steps.iter_mut().filter(|step| !matches!(step, Step::OpenRunner { .. } | Step::Delete { .. })) {
+        handles::visit(step, &mut |kind, _, handle| {
+            let parent = parents.iter().find(|(runner, _)| kind == handles::Kind::Session && runner == handle);
+            *handle = parent.map_or(*handle, |&(_, interpreter)| interpreter);
+        });
+    }
 }
 
 fn serialise(steps: &mut Vec<Step>) {

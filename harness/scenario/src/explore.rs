@@ -35,6 +35,10 @@ pub fn skip(moment: &Moment, faults: FaultsToSkip) -> Option<Skip> {
     {
         return Some(Skip::Misuse(rule));
     }
+    // Mixing seldom fails by itself, and would take the blame for any later fault. A listed one may still be allowed.
+    if verdict == Verdict::Misuse(Rule::RunnerMixed) && !faults.listed.iter().any(|fault| fault.is_near(moment)) {
+        return Some(Skip::Misuse(Rule::RunnerMixed));
+    }
     if is_oversized(moment) {
         return Some(Skip::Oversized);
     }
@@ -80,6 +84,8 @@ fn is_oversized(Moment { case, ports, step, facts, .. }: &Moment) -> bool {
                 sizes().chain(values.map(|value| value.unsigned_abs().saturating_add(1))).fold(1, u64::saturating_mul);
             work > limits::FUZZ_WORK || sizes().any(|size| size > limits::FUZZ_OPERAND_ELEMENTS)
         }
+        // XNNPACK starts all its threads at once, however many they are.
+        (Step::CreateInterpreter { threads, .. }, _) => step.asks_for_xnnpack() && threads > limits::THREADS.end(),
         (Step::MakeBuffer { .. }, _) => facts.buffer.is_some_and(|it| it.available > limits::FUZZ_BUFFER_BYTES),
         // Nothing looks at the tensors between the calls of a race, so none may rely on an earlier one.
         (Step::Race { left, right, .. }, _) => [left, right].iter().any(|side| side.len() > 1),

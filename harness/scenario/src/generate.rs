@@ -190,13 +190,20 @@ impl<'a> Context<'a> {
                 Step::TruncateModel { model: self.pick(Kind::Model, u)?, keep: u.int_in_range(0..=1024)? }
             }
             StepKind::UnmapModel => Step::UnmapModel { model: self.pick(Kind::Model, u)?, bytes_only: false },
-            StepKind::CreateInterpreter => Step::CreateInterpreter {
-                interpreter: fresh(Kind::Session),
-                model: self.pick(Kind::Model, u)?,
-                threads: mostly(u, 1, 2, threads)?,
-                xnnpack: u.ratio(1, 8)?.then_some(true),
-                cancellable: u.ratio(1, 4)?,
-            },
+            StepKind::CreateInterpreter => {
+                let xnnpack = u.ratio(1, 3)?.then_some(true);
+                Step::CreateInterpreter {
+                    interpreter: fresh(Kind::Session),
+                    model: self.pick(Kind::Model, u)?,
+                    // XNNPACK starts its threads at once, and they spin. A large pool would take most of the time.
+                    threads: match xnnpack {
+                        Some(_) => mostly(u, 1, 6, |u| u.int_in_range(-1..=4))?,
+                        None => mostly(u, 1, 2, threads)?,
+                    },
+                    xnnpack,
+                    cancellable: u.ratio(1, 4)?,
+                }
+            }
             StepKind::OpenRunner => {
                 Step::OpenRunner { runner: fresh(Kind::Session), interpreter: session(u)?, signature: index(u, 1)? }
             }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::trigger::{Condition, Moment};
-use crate::{FormatError, Verdict, format, is_default};
+use crate::{FIRST_RUNTIME, FormatError, Verdict, format, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,7 +19,10 @@ pub struct KnownFault {
     pub about: String,
     /// The cases in `corpora/regressions` that show it. Each has a neighbour, `NAME.fixed.ron`, that runs.
     pub cases: Vec<String>,
-    /// The faulty source line, by which a campaign knows it again.
+    /// The runtimes that have it. The fuzzer skips it on these alone. An entry that names none means 2.14.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub runtimes: Vec<String>,
+    /// `FILE:FUNCTION`, by which a campaign knows it again. An older list has a line of 2.14 in place of the function.
     #[serde(default, skip_serializing_if = "is_default")]
     pub place: Option<String>,
     /// The fault is near when all the conditions of one of these lists hold.
@@ -39,7 +42,13 @@ impl KnownFaults {
 
     /// One field to a line, and one list of conditions to a line.
     pub fn to_text(&self) -> Result<String, ron::Error> {
-        let text = format::to_text(self, 4)?;
+        let mut text = format::to_text(self, 4)?;
+        for fault in &self.faults {
+            let names: Vec<String> = fault.runtimes.iter().map(|name| format!("{name:?}")).collect();
+            let one_to_a_line =
+                format!("runtimes: [\n                {},\n            ]", names.join(",\n                "));
+            text = text.replacen(&one_to_a_line, &format!("runtimes: [{}]", names.join(", ")), 1);
+        }
         // A list of one short item is shorter on its field's own line.
         let joined = |text: String, name| {
             let mut parts = text.split(&format!("{name}: [\n                ")).map(String::from).collect::<Vec<_>>();
@@ -56,6 +65,15 @@ impl KnownFaults {
 }
 
 impl KnownFault {
+    /// Whether the runtime of this name has it. A library that has no name may have any fault.
+    pub fn holds_on(&self, runtime: Option<&str>) -> bool {
+        match runtime {
+            None => true,
+            Some(runtime) if self.runtimes.is_empty() => runtime == FIRST_RUNTIME,
+            Some(runtime) => self.runtimes.iter().any(|name| name == runtime),
+        }
+    }
+
     pub fn is_near(&self, moment: &Moment) -> bool {
         // A step that must be refused never gets as far as a fault.
         moment.verdict != Verdict::Refused && self.when.iter().any(|all| all.iter().all(|it| moment.holds(it)))

@@ -37,6 +37,11 @@ pub use shrink::{Shrunk, shrink};
 pub use step::{Backing, Claim, Contents, Handle, Length, Primitive, Size, Step, StepKind, Tensor};
 pub use trigger::{Condition, Moment};
 
+/// The runtime that a stored list of faults means when it names none.
+pub const FIRST_RUNTIME: &str = "2.14";
+/// The runtime that new fuzzing uses unless another is chosen.
+pub const DEFAULT_RUNTIME: &str = "current";
+
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

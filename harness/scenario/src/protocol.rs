@@ -9,13 +9,16 @@ use serde::{Deserialize, Serialize};
 use crate::{Case, Facts, KnownFault, Reply, Skip, Verdict};
 
 /// Changes whenever the messages do.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// The name under which an agent loads its runtime.
 pub const RUNTIME_NAME: &str = "libtflite-runtime.so";
 
 /// A variable with the name of the [`crate::Interface`] that an agent loads. Without it, that is the C API.
 pub const INTERFACE: &str = "TFLITE_REPRO_INTERFACE";
+
+/// A variable with the name of the runtime that a fuzzer is to run on, or the path of a library.
+pub const RUNTIME_VARIABLE: &str = "TFLITE_REPRO_RUNTIME";
 
 /// A variable with the milliseconds of silence on standard input after which an agent or a worker exits by itself. A
 /// device that has lost its connection may never see that input close.

@@ -18,6 +18,7 @@ pub enum Rule {
     ModelTruncated,
     IndexOutOfRange,
     WrongElementType,
+    RunnerMixed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
@@ -44,6 +45,9 @@ impl Rule {
             Rule::ModelTruncated => "a model's bytes must not change while it is loaded",
             Rule::IndexOutOfRange => "an index must be below the count of inputs, outputs or signatures",
             Rule::WrongElementType => "a tensor's data must be read as the tensor's own element type",
+            Rule::RunnerMixed => {
+                "a model is run through signature runners or through its interpreter, not through both"
+            }
         }
     }
 
@@ -58,6 +62,7 @@ impl Rule {
             Rule::ModelReleased | Rule::ModelTruncated => "core/c/c_api.h, TfLiteModelCreate",
             Rule::IndexOutOfRange => "core/c/c_api.h, TfLiteInterpreterGetInputTensor",
             Rule::WrongElementType => "core/c/c_api.h, TfLiteTensorType",
+            Rule::RunnerMixed => "core/c/c_api_experimental.h, SignatureRunner APIs",
         }
     }
 

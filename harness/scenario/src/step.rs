@@ -352,6 +352,11 @@ impl Step {
         }
     }
 
+    /// Whether the step makes an interpreter, and asks for the XNNPACK delegate.
+    pub fn asks_for_xnnpack(&self) -> bool {
+        matches!(self, Step::CreateInterpreter { xnnpack: Some(true), .. })
+    }
+
     /// Whether the step maps a model short, or off the 4-byte boundary that an APK gives it.
     pub fn damages_model(&self) -> bool {
         matches!(self, Step::MapModel { offset, length, .. }

@@ -53,6 +53,8 @@ pub enum Condition {
     Values(u8, i64, i64),
     /// An earlier step resizes an input.
     AfterResize,
+    /// Whether the step's interpreter has the XNNPACK delegate.
+    Xnnpack(bool),
 }
 
 impl Moment<'_> {
@@ -73,6 +75,18 @@ impl Moment<'_> {
             Model::File(file) => file.sha256 == wanted,
             Model::Synthetic(_) => false,
         }
+    }
+
+    fn has_xnnpack(&self) -> bool {
+        let steps = &self.case.steps;
+        let on = self.step.session();
+        let parent = steps.iter().find_map(|step| match *step {
+            Step::OpenRunner { runner, interpreter, .. } if Some(runner) == on => Some(interpreter),
+            _ => None,
+        });
+        let makes_it = |step: &&Step| matches!(step, Step::CreateInterpreter { interpreter, .. } if Some(*interpreter) == parent.or(on));
+        let creation = steps.iter().find(makes_it).unwrap_or(self.step);
+        self.case.binding.abilities().can_apply_xnnpack && creation.asks_for_xnnpack()
     }
 
     pub(crate) fn holds(&self, condition: &Condition) -> bool {
@@ -115,6 +129,7 @@ impl Moment<'_> {
             Condition::Values(wanted, from, to) => {
                 operand(wanted).is_some_and(|(_, _, mut values)| values.any(|value| (from..=to).contains(&value)))
             }
+            Condition::Xnnpack(wanted) => self.has_xnnpack() == wanted,
             Condition::AfterResize => {
                 let mut earlier = case.steps.iter().take_while(|it| !std::ptr::eq(*it, step));
                 earlier.any(|it| it.kind() == StepKind::Resize)
@@ -153,6 +168,9 @@ impl Moment<'_> {
         }
         departures
             .extend((departures.is_empty() && self.holds(&Condition::AfterResize)).then_some(Condition::AfterResize));
+        if self.has_xnnpack() {
+            departures.push(Condition::Xnnpack(true));
+        }
         self.case.model.conditions(self.step.kind()).into_iter().chain(departures).collect()
     }
 }

@@ -39,6 +39,22 @@ fn a_known_fault_list_of_version_1_opens_whole_and_is_written_as_it_was() {
 }
 
 #[test]
+fn a_stored_file_means_the_runtimes_that_it_names_and_else_the_first() {
+    let holds = |text: &str| {
+        let list = scenario::KnownFaults::from_bytes(text.as_bytes()).unwrap();
+        assert_eq!(list.to_text().unwrap(), text.split_once('\n').unwrap().1);
+        ["2.14", "current"].map(|runtime| list.faults[0].holds_on(Some(runtime)))
+    };
+    assert_eq!(holds(include_str!("frozen/known-v1.ron")), [true, false]);
+    assert_eq!(holds(include_str!("frozen/known-v1-runtimes.ron")), [false, true]);
+
+    assert_eq!(frozen().runtime, None);
+    let case = Case::from_bytes(include_bytes!("frozen/v1-runtime.ron")).unwrap();
+    assert_eq!((case.runtime.as_deref(), &case.expect_on["2.14"]), (Some("current"), &scenario::Expect::Clean));
+    assert_eq!(Case::from_bytes(&case.to_artifact().unwrap()).unwrap(), case);
+}
+
+#[test]
 fn text_reads_the_same_however_it_was_saved() {
     let utf16 = |to: fn(u16) -> [u8; 2]| format!("\u{feff}{TEXT}").encode_utf16().flat_map(to).collect::<Vec<_>>();
     for bytes in [

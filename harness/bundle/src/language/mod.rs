@@ -46,6 +46,7 @@ impl Language {
 
     /// Fails early for a case that is sure not to fit the language.
     pub(crate) fn check(self, case: &Case) -> anyhow::Result<()> {
+        anyhow::ensure!(!case.model_on_heap, "a bundle's program maps its model; remove model_on_heap");
         let truncates = case.steps.iter().any(|step| matches!(step, Step::TruncateModel { .. }));
         anyhow::ensure!(
             !(self == Language::Rust && truncates),

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use runner::doctor::{self, Status};
-use runner::{Profile, Result};
+use runner::doctor::{self, Examination, Status};
+use runner::{Profile, Result, RuntimeChoice};
 use serde_json::json;
 
 use crate::options::{Options, profile_name};
@@ -34,9 +34,14 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     };
     let (mut text, mut examinations) = (String::new(), Vec::new());
     for profile in profiles {
-        let examination = doctor::examine(profile, &settings, are_named)?;
-        let _ = writeln!(text, "{profile:<12} {:<12} {}", examination.status, examination.detail);
-        examinations.push(examination);
+        examinations.push(doctor::examine(profile, &settings, are_named)?);
+        if !are_named && settings.runtime == RuntimeChoice::Unstated {
+            examinations.extend(doctor::examine_for_fuzzing(profile, &settings)?);
+        }
+    }
+    let width = examinations.iter().map(|examination| examination.name.len()).fold(12, usize::max);
+    for Examination { name, status, detail, .. } in &examinations {
+        let _ = writeln!(text, "{name:<width$} {status:<12} {detail}");
     }
     let any = |status| examinations.iter().any(|examination| examination.status == status);
     let is_missing_one = are_named && any(Status::Unavailable);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use campaign::{OperatorModels, Summary};
-use runner::{Profile, Result, Runner};
+use runner::{Profile, Result};
 use serde_json::json;
 
 use crate::options::{Options, flags, profile_name};
@@ -25,9 +25,9 @@ pub(crate) struct Args {
     /// A new or empty folder, or that of a campaign to resume
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// host-asan, host-noarena or arm64-asan
-    #[arg(long, value_parser = profile_name(), default_value = "host-asan", hide_possible_values = true)]
-    profile: Profile,
+    /// host-asan, host-noarena or arm64-asan, each with 2.14 unless --runtime is given [default: host-asan with the runtime current]
+    #[arg(long, value_parser = profile_name(), hide_possible_values = true)]
+    profile: Option<Profile>,
     /// Workers [default: one for each core of the machine that they run on]
     #[arg(long, short, value_parser = clap::value_parser!(u16).range(1..))]
     jobs: Option<u16>,
@@ -54,7 +54,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<Answer> {
-    let mut runner = Runner::new(args.profile, &args.options.settings()?)?;
+    let mut runner = campaign::runner_for(&args.out, args.profile, &args.options.settings()?)?;
     let settings = campaign::Settings {
         out: args.out.clone(),
         time: Duration::from_secs(args.time.into()),
@@ -74,11 +74,12 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
 
     let (total, new) = (state.total, state.findings.iter().filter(|it| !it.known).count());
     let mut text = format!(
-        "{new} new and {} known findings, from {} inputs in {} s on {}; {} edges.\n",
+        "{new} new and {} known findings, from {} inputs in {} s on {}{}; {} edges.\n",
         state.findings.len() - new,
         total.executions,
         total.seconds,
         state.profile,
+        state.runtime.as_ref().map(|name| format!(" with the runtime {name}")).unwrap_or_default(),
         total.edges
     );
     for it in &state.findings {

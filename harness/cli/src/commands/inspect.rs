@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use clap::builder::PossibleValuesParser;
+use intake::Loading;
 use intake::models::{self, Opened};
 use runner::text::row;
 use runner::{Classify, Result};
@@ -22,9 +24,15 @@ pub(crate) struct Args {
     /// List the weights and intermediate tensors too
     #[arg(long, short)]
     verbose: bool,
+    /// Exit 1 if a model has any problem
+    #[arg(long)]
+    strict: bool,
+    /// The runtime on which a missing operator, or a missing version of one, counts as a problem
+    #[arg(long, value_parser = PossibleValuesParser::new(Loading::runtime_names()), default_value = scenario::FIRST_RUNTIME)]
+    runtime: String,
 }
 
-fn describe(Opened { name, archive, model, .. }: &Opened, verbose: bool) -> String {
+fn describe(Opened { name, archive, model, .. }: &Opened, loadings: &[Loading], verbose: bool) -> String {
     let mut text = format!("{name}: {} bytes\n", model.bytes);
     model.problems.iter().for_each(|problem| row(&mut text, "PROBLEM", &problem.message));
     if let Some(packing) = archive {
@@ -45,12 +53,33 @@ fn describe(Opened { name, archive, model, .. }: &Opened, verbose: bool) -> Stri
     if !operators.is_empty() {
         row(&mut text, "operators", operators.chunks(4).map(|line| line.join(", ")).collect::<Vec<_>>().join(",\n"));
     }
+    let verdict =
+        |loading: &Loading| format!("{} {} load it", loading.name, if loading.loads { "can" } else { "cannot" });
+    if !loadings.is_empty() {
+        row(&mut text, "runtimes", loadings.iter().map(verdict).collect::<Vec<_>>().join("; "));
+    }
     text
 }
 
 pub(crate) fn run(args: Args) -> Result<Answer> {
-    let models = models::open(&args.model).or_bad_input()?;
-    let text = models.iter().map(|opened| describe(opened, args.verbose)).collect::<Vec<_>>().join("\n");
-    let status = if models.iter().all(|opened| opened.model.is_whole()) { 0 } else { 2 };
-    Ok(Answer { text, json: json!({ "models": models }), status })
+    let mut models = models::open(&args.model).or_bad_input()?;
+    let (mut texts, mut described) = (Vec::new(), Vec::new());
+    for opened in &mut models {
+        let loadings = Loading::of(&opened.model);
+        if let Some(chosen) = loadings.iter().find(|loading| loading.name == args.runtime) {
+            chosen.note_problems(&mut opened.model);
+        }
+        texts.push(describe(opened, &loadings, args.verbose));
+        let mut json = json!(opened);
+        json["runtimes"] = json!(loadings);
+        described.push(json);
+    }
+    let status = if args.strict {
+        models.iter().any(|opened| !opened.model.problems.is_empty()).into()
+    } else if models.iter().all(|opened| opened.model.is_whole()) {
+        0
+    } else {
+        2
+    };
+    Ok(Answer { text: texts.join("\n"), json: json!({ "models": described }), status })
 }

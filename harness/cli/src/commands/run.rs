@@ -65,7 +65,13 @@ impl Column {
         let (mut runners, mut runner_of_case) = (Vec::<Runner>::new(), Vec::new());
         for case in cases {
             // A case that is not meant for the profile does not make its runtime needed there.
-            let wanted = if profile.applies_to(case) { settings.for_case(case, profile)? } else { settings.clone() };
+            let mut wanted =
+                if profile.applies_to(case) { settings.for_case(case, profile)? } else { settings.clone() };
+            // Among others, a case that says what to expect of the profile's own runtime can do without its own.
+            let is_missing = !wanted.target_of(profile).is_set_up(&wanted.kit);
+            if is_missing && cases.len() > 1 && case.expect_on.contains_key(&profile.runtime().to_string()) {
+                wanted = settings.clone();
+            }
             let found = runners.iter().position(|runner| runner.settings().runtime == wanted.runtime);
             runner_of_case.push(found.unwrap_or(runners.len()));
             if found.is_none() {

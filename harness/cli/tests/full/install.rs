@@ -61,7 +61,8 @@ fn a_release_archive_reproduces_a_crash_with_no_compiler() {
         let is_inside = entry.path().read_link().unwrap().is_relative();
         assert!(is_inside || entry.file_name() == "jdk", "{}", entry.path().display());
     }
-    for runtime in top.join("kit/runtimes").read_dir().unwrap().flatten() {
+    let runtimes = ["kit/runtimes", "kit/runtimes/current"].map(|folder| top.join(folder).read_dir().unwrap());
+    for runtime in runtimes.into_iter().flatten().flatten().filter(|it| it.file_name() != "current") {
         assert!(std::fs::read_to_string(runtime.path().join("LICENSES.txt")).unwrap().contains("Apache License"));
     }
 
@@ -80,6 +81,7 @@ fn a_release_archive_reproduces_a_crash_with_no_compiler() {
     assert_eq!(json!([found["hypothesis"], found["verified"]]), json!(["model_truncated", false]));
     let profiles = "--profile=host-asan,host-guard,arm64-asan,arm64-guard";
     assert!(json_of(0, bare().args(["doctor", profiles]))["profiles"][3]["status"] == "ok");
+    json_of(0, bare().args(["doctor", "--profile=host-asan,arm64-asan", "--runtime=current"]));
     let replayed = json_of(0, bare().args(["run", found["case"].as_str().unwrap(), "--profile=arm64-guard"]));
     assert!(Path::new(replayed["results"][0]["runtime"]["library"].as_str().unwrap()).starts_with(top));
 }

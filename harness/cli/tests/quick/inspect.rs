@@ -1,5 +1,6 @@
 //! `inspect`, and models inside archives.
 
+use schema::{BuiltinOperator, Model, Operator, OperatorCode, SubGraph, Writer};
 use serde_json::json;
 use zip::CompressionMethod::{Deflated, Stored};
 
@@ -53,4 +54,35 @@ fn a_bad_archive_is_refused_with_its_cause() {
     let huge = std::fs::File::options().write(true).open(scratch.path("a.apk")).unwrap();
     huge.set_len(triage::limits::ARCHIVE_BYTES + 1).unwrap();
     assert!(error(&scratch.path("a.apk")).contains("limit"));
+}
+
+/// A model whose one operator asks for a version that 2.14 does not have, and `current` does.
+fn model_with_a_newer_version() -> Vec<u8> {
+    let mut out = Writer::default();
+    let code = out.table().set(OperatorCode::BUILTIN_CODE, BuiltinOperator::FULLY_CONNECTED);
+    let code = code.set(OperatorCode::VERSION, 12).end();
+    let used = out.table().set(Operator::OPCODE_INDEX, 0).end();
+    let (codes, operators) = (out.tables(&[code]), out.tables(&[used]));
+    let graph = out.table().set(SubGraph::OPERATORS, operators).end();
+    let graphs = out.tables(&[graph]);
+    let root = out.table().set(Model::OPERATOR_CODES, codes).set(Model::SUBGRAPHS, graphs).end();
+    out.finish(root)
+}
+
+#[test]
+fn an_operators_version_decides_which_runtimes_load_a_model() {
+    let scratch = Scratch::new();
+    let (newer, plain) =
+        (scratch.file("n.tflite", model_with_a_newer_version()), scratch.file("p.tflite", model_bytes(&[4])));
+    let model = json(0, &[&"inspect", &newer])["models"][0].take();
+    let loads: Vec<_> =
+        model["runtimes"].as_array().unwrap().iter().map(|it| json!([it["name"], it["loads"]])).collect();
+    assert_eq!(
+        json!([model["problems"][0]["id"], loads]),
+        json!(["operator_version", [["2.14", false], ["current", true]]])
+    );
+    json(1, &[&"inspect", &"--strict", &newer]);
+    json(0, &[&"inspect", &"--strict", &"--runtime=current", &newer]);
+    json(0, &[&"inspect", &"--strict", &plain]);
+    json(1, &[&"inspect", &"--strict", &scratch.file("cut.tflite", &model_bytes(&[4])[..100])]);
 }

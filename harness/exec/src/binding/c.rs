@@ -211,7 +211,7 @@ impl Binding for CApi<'_> {
         let library = self.library;
         match *step {
             Step::MapModel { model, .. } => {
-                let bytes = memory.model(model);
+                let bytes = memory.model_bytes(model);
                 // SAFETY: the bytes are mapped now, and for as long as the case says.
                 let made = unsafe { (library.core.model_create)(bytes.as_ptr(), bytes.len()) };
                 keep(&mut self.models, model, Held::new(made))

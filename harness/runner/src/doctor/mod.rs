@@ -3,7 +3,10 @@
 use scenario::{Binding, Case};
 use serde::Serialize;
 
-use crate::{Detector, Execute, Failure, Missing, Profile, Result, Run, Runner, Settings, describe};
+use crate::{
+    Arch, Detector, Execute, Failure, Missing, Profile, Result, Run, Runner, RuntimeChoice, RuntimeId, Settings,
+    Target, Xnnpack, describe,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -17,8 +20,10 @@ pub enum Status {
 
 #[derive(Serialize)]
 pub struct Examination {
-    #[serde(rename = "name")]
-    pub profile: Profile,
+    /// The profile's, with `@RUNTIME` when that runtime was examined unasked, beside the profile's own.
+    pub name: String,
+    /// Absent for a user's library, and for a profile that could not start.
+    runtime: Option<String>,
     pub status: Status,
     /// One line: what was proven, or what went wrong.
     pub detail: String,
@@ -37,13 +42,15 @@ struct Check {
     case: Case,
     /// What the detector must call the fault. A control has none.
     class: Option<&'static str>,
+    /// XNNPACK must have taken part, and a fault's top frame must be in its own code.
+    is_of_xnnpack: bool,
 }
 
 impl Check {
     fn control(name: &'static str, text: &str, binding: Binding) -> Check {
         let mut case = Case::from_bytes(text.as_bytes()).expect("the planted cases are valid");
         case.binding = binding;
-        Check { name, case, class: None }
+        Check { name, case, class: None, is_of_xnnpack: false }
     }
 
     fn planted(name: &'static str, text: &str, class: &'static str) -> Check {
@@ -52,8 +59,32 @@ impl Check {
 
     /// A fault must be seen by the profile's own detector, and a control's outputs must really have been compared.
     fn is_passed_by(&self, run: &Run) -> bool {
-        run.meets(&self.case.expect) && self.class.map_or(run.values_checked > 0, |class| run.ending() == class)
+        let top_file = run.crash.as_ref().and_then(|crash| crash.frames.iter().find_map(|frame| frame.file.as_ref()));
+        let is_in_xnnpack = self.class.is_none() || top_file.is_some_and(|file| file.starts_with("xnnpack/"));
+        run.meets(&self.case.expect)
+            && self.class.map_or(run.values_checked > 0, |class| run.ending() == class)
+            && (!self.is_of_xnnpack || (run.xnnpack == Xnnpack::On && is_in_xnnpack))
     }
+}
+
+/// For the runtime whose XNNPACK is built from source.
+fn checks_of_xnnpack(target: Target) -> Vec<Check> {
+    let text = include_str!("planted/xnnpack-freed-constant.ron");
+    let mut unmapped = Check::planted("planted read of an unmapped model, inside XNNPACK", text, "SIGSEGV");
+    unmapped.case.model_on_heap = false;
+    let control = include_str!("planted/xnnpack-control.ron");
+    let mut checks =
+        vec![Check::control("clean control, XNNPACK reading past its tensors", control, Binding::C), unmapped];
+    let class = match (target.detector, target.arch) {
+        (Detector::Guard, _) => Some("SIGSEGV"),
+        // This build leaves the reads of XNNPACK's microkernels unchecked, since its tensors have no padding.
+        (Detector::NoArena, _) => None,
+        (_, Arch::X86_64) => Some("heap-use-after-free"),
+        // Upstream turns the sanitizers off inside the microkernel that makes this read there.
+        (_, Arch::Aarch64) => None,
+    };
+    checks.extend(class.map(|class| Check::planted("planted read of a freed model, inside XNNPACK", text, class)));
+    checks.into_iter().map(|check| Check { is_of_xnnpack: true, ..check }).collect()
 }
 
 fn checks(detector: Detector) -> Vec<Check> {
@@ -101,13 +132,32 @@ pub fn examine(profile: Profile, settings: &Settings, is_required: bool) -> Resu
         }
         Err(failure) => (Status::Unavailable, failure),
     };
-    Ok(Examination { profile, status, detail: failure.to_string(), checks: Vec::new() })
+    Ok(Examination {
+        name: profile.to_string(),
+        runtime: None,
+        status,
+        detail: failure.to_string(),
+        checks: Vec::new(),
+    })
+}
+
+/// Examines the profile on the runtime that fuzzing uses, if that is set up for it.
+pub fn examine_for_fuzzing(profile: Profile, settings: &Settings) -> Result<Option<Examination>> {
+    let runtime = RuntimeId::for_fuzzing();
+    let settings = settings.with_runtime(RuntimeChoice::Named(runtime));
+    if settings.kit.find(&settings.target_of(profile).folder()).is_none() {
+        return Ok(None);
+    }
+    Ok(Some(Examination { name: format!("{profile}@{runtime}"), ..examine(profile, &settings, false)? }))
 }
 
 fn prove(runner: &mut Runner) -> Result<Examination> {
     let profile = runner.profile();
     runner.settings().progress.say(format!("proving {profile}"));
-    let checks = checks(profile.detector());
+    let mut checks = checks(profile.detector());
+    if runner.runtime() == Some(RuntimeId::for_fuzzing()) {
+        checks.extend(checks_of_xnnpack(runner.target()));
+    }
     let (mut checked, mut problems, mut runtime) = (Vec::new(), Vec::new(), String::new());
     let mut last_error = None;
     for check in &checks {
@@ -126,10 +176,12 @@ fn prove(runner: &mut Runner) -> Result<Examination> {
         last_error = is_error.then(|| seen.clone());
         checked.push(Checked { name: check.name, passed, seen });
     }
-    if !problems.is_empty() {
-        return Ok(Examination { profile, status: Status::Failed, detail: problems.join("; "), checks: checked });
-    }
     let planted = checks.iter().filter(|check| check.class.is_some()).count();
-    let detail = format!("{planted} planted faults seen, {} controls clean; {runtime}", checks.len() - planted);
-    Ok(Examination { profile, status: Status::Ok, detail, checks: checked })
+    let (status, detail) = if problems.is_empty() {
+        (Status::Ok, format!("{planted} planted faults seen, {} controls clean; {runtime}", checks.len() - planted))
+    } else {
+        (Status::Failed, problems.join("; "))
+    };
+    let runtime = runner.runtime().map(|runtime| runtime.to_string());
+    Ok(Examination { name: profile.to_string(), runtime, status, detail, checks: checked })
 }

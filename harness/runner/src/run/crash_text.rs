@@ -19,7 +19,9 @@ fn stack(text: &mut String, label: &str, frames: &[Frame], most: usize) {
     let end = frames.iter().position(is_ours).map_or(frames.len(), |index| index + 1);
     let line = |(index, frame): (usize, &Frame)| {
         let place = match (&frame.file, frame.line) {
-            (Some(file), Some(line)) if file.starts_with("tensorflow/") => format!("{file}:{line}"),
+            (Some(file), Some(line)) if file.starts_with("tensorflow/") || file.starts_with("xnnpack/") => {
+                format!("{file}:{line}")
+            }
             (Some(file), Some(line)) => format!("{}:{line}", file_name(file.as_ref())),
             _ => format!("{}+{:#x}", file_name(&frame.module), frame.offset),
         };

@@ -26,7 +26,7 @@ const ROOTS: [(&str, &str); 7] = [
 ];
 
 /// What every operator calls, or is called by. A fault that shows in one of these lies elsewhere.
-const GENERAL: [&str; 12] = [
+const GENERAL: [&str; 13] = [
     "internal/runtime_shape",
     "internal/types.h",
     "internal/common.",
@@ -34,6 +34,7 @@ const GENERAL: [&str; 12] = [
     "internal/tensor_ctypes",
     "kernels/kernel_util.h",
     "lite/string_util.cc",
+    "lite/utils/string_utils.cc",
     "lite/core/",
     "lite/util.cc",
     "lite/interpreter.cc",
@@ -41,11 +42,15 @@ const GENERAL: [&str; 12] = [
     "xnnpack/src/xnnpack/",
 ];
 
+fn is_general(file: &str) -> bool {
+    GENERAL.iter().any(|helper| file.contains(helper))
+}
+
 /// The frame's file without the folder of the build, if it is TFLite's or XNNPACK's and no general helper.
 fn telling_file(frame: &Frame) -> Option<String> {
     let path = frame.file.as_deref()?;
     let file = ROOTS.iter().find_map(|(spelt, root)| Some(format!("{root}{}", path.rsplit_once(spelt)?.1)))?;
-    Some(file).filter(|file| !GENERAL.iter().any(|helper| file.contains(helper)))
+    Some(file).filter(|file| !is_general(file))
 }
 
 impl Place {
@@ -58,10 +63,10 @@ impl Place {
             if function.is_empty() || function.starts_with("operator") {
                 return None;
             }
-            // XNNPACK has one microkernel for each processor, each in a file of its own: `NAME__avx2_u16`.
-            if let Some((name, _)) = function.split_once("__").filter(|(name, _)| name.contains("_ukernel")) {
+            // XNNPACK has one microkernel for each processor and tile, each in a file of its own: `NAME_ukernel_5x8__avx`.
+            if let Some((name, _)) = function.split_once("_ukernel") {
                 let folder: Vec<&str> = file.split('/').take(3).collect();
-                return Some(Place(format!("{}:{name}", folder.join("/"))));
+                return Some(Place(format!("{}:{name}_ukernel", folder.join("/"))));
             }
             Some(Place(format!("{file}:{function}")))
         })
@@ -93,9 +98,9 @@ impl Run {
 /// See [`Run::is_at`].
 pub fn frames_are_at(frames: &[Frame], stored: &str) -> bool {
     let by_line = frames.iter().find_map(|frame| {
+        let file = frame.file.as_deref().filter(|file| file.starts_with("tensorflow/") && !is_general(file))?;
         // The compiler gives no line to code that it has merged from several.
-        let line = frame.line.map(|line| line.to_string()).or(frame.function.clone())?;
-        Some(format!("{}:{line}", telling_file(frame)?))
+        Some(format!("{file}:{}", frame.line.map(|line| line.to_string()).or(frame.function.clone())?))
     });
     Place::of(frames).is_some_and(|place| place.0 == stored) || by_line.as_deref() == Some(stored)
 }
@@ -129,9 +134,9 @@ mod tests {
 
     #[test]
     fn a_microkernel_is_the_same_on_every_processor() {
-        for processor in ["avx", "neon"] {
+        for (processor, tile) in [("avx", ""), ("neon", "_5x8")] {
             let file = format!("xnnpack/src/f32-vbinary/gen/f32-vadd-{processor}-u8.c");
-            let place = Place::of(&[frame(&file, 30, &format!("xnn_f32_vadd_ukernel__{processor}_u8"))]);
+            let place = Place::of(&[frame(&file, 30, &format!("xnn_f32_vadd_ukernel{tile}__{processor}_u8"))]);
             assert_eq!(place.unwrap().as_str(), "xnnpack/src/f32-vbinary:xnn_f32_vadd_ukernel");
         }
     }

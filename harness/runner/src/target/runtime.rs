@@ -14,6 +14,11 @@ impl RuntimeId {
         RUNTIMES.iter().map(RuntimeId)
     }
 
+    /// The one that new fuzzing uses unless another is chosen.
+    pub fn for_fuzzing() -> RuntimeId {
+        scenario::DEFAULT_RUNTIME.parse().expect("the table has it")
+    }
+
     pub fn newest_wheel() -> RuntimeId {
         RuntimeId::all().filter(|runtime| runtime.is_wheel()).last().expect("the table has wheels")
     }

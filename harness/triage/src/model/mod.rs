@@ -73,6 +73,13 @@ pub struct Problem {
     pub hypothesis: HypothesisId,
 }
 
+impl Problem {
+    /// Whether a newer runtime than 2.14 may not have it.
+    pub fn depends_on_runtime(&self) -> bool {
+        self.id == "newer_operator"
+    }
+}
+
 impl Tensor {
     pub fn is_dynamic(&self) -> bool {
         self.shape_signature.contains(&-1)

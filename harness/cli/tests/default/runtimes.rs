@@ -1,0 +1,92 @@
+//! The runtime `current`, XNNPACK, and what a stored file says of its runtime.
+
+use serde_json::json;
+
+use crate::support::bundle::export;
+use crate::support::campaign::fuzz;
+use crate::support::{Args, Scratch, checkout, json, known_faults, read, refused, regression, run};
+
+const CURRENT: Args = &[&"--runtime=current"];
+
+#[test]
+fn doctor_sees_faults_inside_xnnpack_and_passes_its_reads_past_a_tensor() {
+    let answer = json(0, &[&"doctor", &"--profile=host-asan", &"--runtime=current"]);
+    let checks = answer["profiles"][0]["checks"].as_array().unwrap().iter();
+    let of_xnnpack = checks.filter(|check| check["name"].as_str().unwrap().contains("XNNPACK"));
+    let seen: Vec<_> = of_xnnpack.map(|check| check["seen"].clone()).collect();
+    assert_eq!(seen[..2], ["clean", "SIGSEGV"]);
+    assert!(!cfg!(target_arch = "x86_64") || seen[2] == "heap-use-after-free", "{answer}");
+}
+
+#[test]
+fn a_minimised_case_records_its_runtime_and_drops_xnnpack_that_it_does_not_need() {
+    let scratch = Scratch::new();
+    let mut case = read(&regression("atan2-sigsegv"));
+    case.set_xnnpack(true);
+    let (given, out) = (scratch.file("given.ron", case.to_text().unwrap()), scratch.path("out.ron"));
+    assert_eq!(json(0, &[&"minimize", &given, &"--runtime=current", &"--out", &out])["xnnpack"], "off");
+    assert_eq!(run(0, &given, "host-asan", &[])["runtime"]["name"], "2.14");
+    assert_eq!(run(0, &out, "host-asan", &[])["runtime"]["name"], "current");
+    assert_eq!(run(0, &out, "host-asan", &[&"--runtime=own"])["runtime"]["name"], "2.14");
+}
+
+#[test]
+fn a_fault_has_the_same_place_on_both_runtimes() {
+    let listed = known_faults().iter().find(|fault| fault.id == "padv2-overflow").unwrap();
+    for runtime in ["2.14", "current"] {
+        let result = run(0, &regression(&listed.id), "host-asan", &[&"--runtime", &runtime]);
+        assert_eq!(result["place"], json!(listed.place));
+    }
+}
+
+#[test]
+fn the_flag_decides_xnnpack_for_a_run_and_for_its_bundle() {
+    let (scratch, case) = (Scratch::new(), regression("buffer-released"));
+    assert_eq!(run(0, &case, "host-asan", CURRENT)["xnnpack"], "off");
+    assert_eq!(run(0, &case, "host-asan", &[&"--xnnpack=on"])["xnnpack"], "unavailable");
+    let (bundle, _) = export(&scratch, &case, "host-asan", &[&"--runtime=current", &"--xnnpack=on"]);
+    for program in ["src/repro.c", "src/fixed.c"] {
+        assert!(std::fs::read_to_string(bundle.join(program)).unwrap().contains("TfLiteXNNPackDelegateCreate"));
+    }
+    assert_eq!(run(0, &bundle.join("case.ron"), "host-asan", &[])["xnnpack"], "on");
+    assert_eq!(run(0, &bundle.join("case.ron"), "host-asan", &[&"--xnnpack=off"])["xnnpack"], "off");
+}
+
+#[test]
+fn an_ordinary_crash_of_the_runtime_goes_to_the_public_tracker() {
+    let scratch = Scratch::new();
+    let (bundle, _) = export(&scratch, &regression("padv2-overflow"), "host-asan", CURRENT);
+    let issue = std::fs::read_to_string(bundle.join("ISSUE.md")).unwrap();
+    assert!(issue.contains("google-ai-edge/LiteRT/issues") && !issue.contains("SECURITY.md"), "{issue}");
+}
+
+#[test]
+fn a_campaign_records_its_runtime_and_keeps_to_it() {
+    let scratch = Scratch::new();
+    let (new, by_profile) = (scratch.path("new"), scratch.path("by-profile"));
+    assert_eq!(fuzz(0, &new, &[&"--time=1"])["runtime"], "current");
+    assert_eq!(fuzz(0, &new, &[&"--time=1", &"--profile=host-asan"])["runtime"], "current");
+    assert!(fuzz(2, &new, &[&"--time=1", &"--runtime=2.14"])["error"].to_string().contains("the runtime current"));
+    assert_eq!(fuzz(0, &by_profile, &[&"--time=1", &"--profile=host-asan"])["runtime"], "2.14");
+    assert_eq!(fuzz(0, &by_profile, &[&"--time=1"])["runtime"], "2.14");
+}
+
+#[test]
+fn a_stored_campaign_on_current_resumes_there() {
+    let (scratch, frozen) = (Scratch::new(), checkout("harness/cli/tests/frozen/campaign-v1-runtime"));
+    std::fs::create_dir_all(scratch.path("out/findings")).unwrap();
+    for name in ["campaign.json", "findings/increment-sigsegv.ron"] {
+        std::fs::copy(frozen.join(name), scratch.path("out").join(name)).unwrap();
+    }
+    let found = fuzz(0, &scratch.path("out"), &[&"--time=1"])["findings"][0].take();
+    let result = run(0, found["case"].as_str().unwrap().as_ref(), "host-asan", &[]);
+    assert_eq!(json!([found["runtime"], result["runtime"]["name"]]), json!(["current", "current"]));
+}
+
+#[test]
+fn an_unknown_runtime_gets_the_list_of_names() {
+    let scratch = Scratch::new();
+    refused(&[&"run", &regression("buffer-released"), &"--runtime=2.15"], "current");
+    let case = read(&regression("buffer-released")).recorded_on(Some("2.15".into()));
+    refused(&[&"run", &scratch.file("case.ron", case.to_text().unwrap())], "current");
+}
