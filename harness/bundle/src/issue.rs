@@ -12,6 +12,7 @@ use crate::upstream::Channel;
 pub(crate) struct Parts<'a> {
     pub(crate) run: &'a Run,
     pub(crate) channel: Option<Channel>,
+    pub(crate) binding: scenario::Binding,
     pub(crate) program: &'a Program,
     pub(crate) language: Language,
     pub(crate) log: &'a str,
@@ -31,8 +32,10 @@ fn block(text: &str) -> String {
     indented(4, [printable(text).replace(['\u{2028}', '\u{2029}'], "\u{fffd}")])
 }
 
-fn releases(newest: &Newest) -> String {
-    let mut text = format!("\n## On the newest release\n\n`src/repro.py` makes the same calls. {}\n", newest.text);
+fn releases(newest: &Newest, binding: scenario::Binding) -> String {
+    let in_python =
+        if binding.abilities().interface.is_in_wheel() { "" } else { "`src/repro.py` makes the same calls. " };
+    let mut text = format!("\n## On the newest release\n\n{in_python}{}\n", newest.text);
     if let Some(answer) = &newest.versions {
         text += &format!(
             "\n## Across releases\n\n{} The names are the versions of Google's Python wheels.\n\n{}",
@@ -60,7 +63,7 @@ pub(crate) fn text(parts: &Parts) -> String {
         text += "The case ran on the device that is described under Versions. The program was not run there.\n\n";
     }
     if let Some(rule) = run.rule {
-        text += &format!("The rule that is broken: {} ({}).\n", rule.demand(), rule.source());
+        text += &format!("The rule that is broken: {} ({}).\n", rule.demand(), rule.source_for(parts.binding));
     }
     if let Some(blame) = run.blame {
         text += &format!("The blame lies with the {blame}: {}.\n", blame.reason());
@@ -83,7 +86,7 @@ pub(crate) fn text(parts: &Parts) -> String {
     }
     text += &format!("\n## Corrected twin\n\n{}\n", parts.twin.unwrap_or("None was found that passes."));
     if let Some(newest) = parts.newest {
-        text += &releases(newest);
+        text += &releases(newest, parts.binding);
     }
     let library = if parts.needs_library { "TFLITE_LIBRARY=path/to/library.so " } else { "" };
     let files: String = parts.left_out.iter().map(|name| format!(" path/to/{name}")).collect();

@@ -111,20 +111,27 @@ impl<'a> Writer<'a> {
         if detector == Detector::Guard {
             folder.put("src/guard.c", include_str!("files/guard.c"))?;
         }
+        let is_in_wheel = case.binding.abilities().interface.is_in_wheel();
         // A user's own library is theirs to hand out.
         let mut library = "none".into();
         if language.needs_wheel() {
             let wheel = verify::wheel(runner).context("the wheel has gone from the kit")?;
             folder.put("requirements.txt", wheel.requirements()?)?;
         } else if !runner.has_users_library() {
-            folder.copy_all("lib", run.runtime.library.parent().context("a file has a folder")?)?;
             library = run.runtime.library.file_name().unwrap_or_default().to_string_lossy();
+            if is_in_wheel {
+                folder.copy(&format!("lib/{library}"), &run.runtime.library)?;
+            } else {
+                folder.copy_all("lib", run.runtime.library.parent().context("a file has a folder")?)?;
+            }
         }
         let Odds { hits, runs } = self.contents.odds;
         let tries = if case.has_race() || hits < runs { TRIES } else { 1 };
         let seconds = runner.timeout().as_secs().max(1);
+        // Google's wheels let XNNPACK read this far past a tensor, by design.
+        let slack = if is_in_wheel { 16 } else { 0 };
         let settings = format!(
-            "language={language}\narch={arch}\ndetector={detector}\nlibrary={library}\ntries={tries}\nseconds={seconds}\n"
+            "language={language}\narch={arch}\ndetector={detector}\nlibrary={library}\ntries={tries}\nseconds={seconds}\nslack={slack}\n"
         );
         folder.put("settings", settings)?;
         folder.put("run.sh", include_str!("files/run.sh"))?;
@@ -139,7 +146,7 @@ impl<'a> Writer<'a> {
         if python::can_write(script.case) {
             self.folder.put("src/repro.py", python::program(script)).or_environment()?;
             Language::Python.write_support(&self.folder, self.runner).or_environment()?;
-        } else if !self.language.needs_wheel() {
+        } else if !script.case.binding.abilities().interface.is_in_wheel() {
             return Ok(None);
         }
         newest::try_releases(script.case, self.runner.settings()).map(Some)
@@ -158,6 +165,7 @@ impl<'a> Writer<'a> {
         let issue = issue::text(&issue::Parts {
             run,
             channel,
+            binding: case.binding,
             program,
             language: self.language,
             log,

@@ -1,7 +1,8 @@
 //! A campaign: libFuzzer on every core, which goes on after each crash, and is taught to step around it.
 //!
 //! [`fuzz`] runs or resumes one in a folder. [`promote`] keeps its findings as regression cases and known faults, and
-//! [`prune`] merges corpora. [`Night`] gives the verdict on a night of campaigns in CI.
+//! [`prune`] merges corpora. [`Night`] gives the verdict on a night of campaigns in CI. [`sweep`] is for Google's wheels,
+//! which libFuzzer cannot follow.
 
 mod findings;
 mod junit;
@@ -16,6 +17,7 @@ mod settings;
 mod start;
 mod state;
 mod supervise;
+mod sweep;
 mod worker;
 
 pub use night::{Night, NightVerdict, new_findings};
@@ -24,3 +26,4 @@ pub use prune::{Pruned, prune};
 pub use settings::{OperatorModels, Settings};
 pub use start::{Summary, fuzz, runner_for};
 pub use state::{Finding, State, Totals};
+pub use sweep::{Sweep, Swept, SweptFault, sweep};

@@ -176,6 +176,7 @@ impl Executor<'_, '_> {
                     buffer.claimed(Claim::Capacity, 0)
                 }
                 Step::CopyIn { claim, .. } | Step::CopyOut { claim, .. } => buffer.claimed(*claim, tensor_bytes),
+                Step::WrapBuffer { .. } => buffer.size(),
                 _ => buffer.size().min(tensor_bytes),
             };
             BufferFacts {
@@ -218,6 +219,9 @@ impl Executor<'_, '_> {
 
     fn act(&mut self, step: &Step, facts: &Facts) -> std::io::Result<Reply> {
         match *step {
+            _ if step.kind().needs_tensor_buffers() && !self.case.binding.abilities().has_tensor_buffers => {
+                Ok(unsupported("only CompiledModel has tensor buffers and an environment"))
+            }
             Step::MakeBuffer { buffer, position, misalign, backing, ref contents, .. } => {
                 let Some(BufferFacts { claimed, available, .. }) = facts.buffer else {
                     return Ok(unsupported("the size of that tensor cannot be learnt at this point"));
@@ -271,7 +275,8 @@ impl Executor<'_, '_> {
 
     /// Both sides of a step that copies.
     fn sides(&self, step: &Step) -> Option<Sides> {
-        let buffer = step.buffer().filter(|&buffer| self.memory.has_buffer(buffer))?;
+        let buffer =
+            step.buffer().filter(|&buffer| self.memory.has_buffer(buffer) && step.kind() != StepKind::WrapBuffer)?;
         let (on, tensor) = self.contract.tensor_of(step)?;
         let buffer = self.memory.buffer(buffer).bytes()?.to_vec();
         Some(Sides { tensor: self.binding.peek(on, tensor).unwrap_or_default(), buffer })

@@ -10,6 +10,7 @@ mod buffer;
 mod cpython;
 mod executor;
 mod library;
+mod litert;
 mod memory;
 mod oracle;
 mod race;
@@ -28,6 +29,8 @@ pub enum Error {
     Java(String),
     #[error("Python cannot import NumPy and the wheel")]
     Python,
+    #[error("LiteRT cannot create an environment")]
+    NoEnvironment,
     #[error("this program was built without the {0} binding")]
     NoBinding(scenario::Binding),
 }

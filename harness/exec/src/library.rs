@@ -3,6 +3,7 @@
 use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
 
 use nix::libc;
+use scenario::Element;
 
 use crate::Error;
 
@@ -125,6 +126,21 @@ impl Library {
     pub(crate) fn version(&self) -> String {
         // SAFETY: TfLiteVersion returns a static string.
         unsafe { CStr::from_ptr((self.core.version)()) }.to_string_lossy().into_owned()
+    }
+}
+
+/// The element type that a `TfLiteType` stands for, if cases know it.
+pub(crate) fn element_of(code: c_int) -> Option<Element> {
+    match code {
+        1 => Some(Element::Float32),
+        2 => Some(Element::Int32),
+        3 => Some(Element::Uint8),
+        4 => Some(Element::Int64),
+        6 => Some(Element::Bool),
+        7 => Some(Element::Int16),
+        8 => Some(Element::Complex64),
+        9 => Some(Element::Int8),
+        _ => None,
     }
 }
 

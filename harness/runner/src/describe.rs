@@ -11,7 +11,8 @@ pub fn runtime(run: &Run) -> String {
     let device = run.device.as_ref().map(|it| format!(", on {} with {} KiB pages", it.kernel, it.page_size / 1024));
     let (version, library) = (&run.runtime.version, file_name(&run.runtime.library));
     // Its versions began again at 1.0.
-    let product = if run.runtime.library.ends_with("ai_edge_litert") { "LiteRT" } else { "TFLite" };
+    let is_litert = run.runtime.library.ancestors().take(2).any(|path| path.ends_with("ai_edge_litert"));
+    let product = if is_litert { "LiteRT" } else { "TFLite" };
     format!("{product} {version} ({library}), XNNPACK {}{}", run.xnnpack, device.unwrap_or_default())
 }
 
@@ -47,7 +48,7 @@ pub fn details(case: &Case, run: &Run) -> String {
         _ => {}
     }
     if let Some(rule) = run.rule {
-        row(&mut text, "rule", format_args!("{rule}: {}\n({})", rule.demand(), rule.source()));
+        row(&mut text, "rule", format_args!("{rule}: {}\n({})", rule.demand(), rule.source_for(case.binding)));
     }
     if let Some(blame) = run.blame {
         row(&mut text, "blame", format_args!("{blame}: {}", blame.reason()));

@@ -152,7 +152,7 @@ impl Launcher {
         match (interface, &self.users_library) {
             (Interface::C, Some(folder)) => Ok(folder.path().into()),
             (Interface::C, None) if self.target.has_c_api() => self.need(&self.target.folder()),
-            (Interface::C | Interface::Python, _) => Err(Failure::Input(anyhow!(
+            (Interface::C | Interface::Python | Interface::CompiledModel, _) => Err(Failure::Input(anyhow!(
                 "the wheel {} has no C API, and so serves neither a --device nor a fuzzer",
                 self.target.runtime
             ))),

@@ -50,6 +50,7 @@ impl Wheel {
     pub(crate) fn environment(&self) -> Vec<(&'static str, OsString)> {
         vec![
             ("LD_LIBRARY_PATH", self.python.join(format!("usr/lib/{}-linux-gnu", self.arch)).into()),
+            (scenario::protocol::WHEEL, self.folder.clone().into()),
             ("PYTHONHOME", self.python.join("usr").into()),
             ("PYTHONPATH", self.packages().into()),
             ("PYTHONNOUSERSITE", "1".into()),

@@ -14,6 +14,8 @@ pub enum Binding {
     Java,
     #[arbitrary(skip)]
     Python,
+    #[arbitrary(skip)]
+    CompiledModel,
 }
 
 /// What a binding needs a runtime to offer.
@@ -26,6 +28,8 @@ pub enum Interface {
     Jni,
     /// The class `Interpreter` of one of Google's wheels.
     Python,
+    /// LiteRT 2's own C API, in a wheel's `libLiteRt.so`.
+    CompiledModel,
 }
 
 impl Interface {
@@ -33,7 +37,7 @@ impl Interface {
     pub fn is_in_wheel(self) -> bool {
         match self {
             Interface::C | Interface::Jni => false,
-            Interface::Python => true,
+            Interface::Python | Interface::CompiledModel => true,
         }
     }
 }
@@ -64,6 +68,8 @@ pub struct Abilities {
     pub views_block_calls: bool,
     /// Its arrays tell unsigned bytes from signed ones.
     pub has_unsigned_arrays: bool,
+    /// A tensor's data is in a tensor buffer that the caller makes and destroys, and all of it in an environment.
+    pub has_tensor_buffers: bool,
 }
 
 impl Binding {
@@ -81,6 +87,7 @@ impl Binding {
             writes_views_through_tensor: false,
             views_block_calls: false,
             has_unsigned_arrays: false,
+            has_tensor_buffers: false,
         };
         match self {
             Binding::C => C_API,
@@ -106,6 +113,13 @@ impl Binding {
                 xnnpack_by_default: true,
                 views_block_calls: true,
                 has_unsigned_arrays: true,
+                ..C_API
+            },
+            Binding::CompiledModel => Abilities {
+                interface: Interface::CompiledModel,
+                is_fuzzed: false,
+                xnnpack_by_default: true,
+                has_tensor_buffers: true,
                 ..C_API
             },
         }

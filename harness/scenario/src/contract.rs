@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Abilities, Case, Element, Handle, Model, Rule, Step, StepKind, Tensor, limits};
+use crate::lifetimes::Lifetimes;
+use crate::{Abilities, Case, Element, Graph, Handle, Model, Rule, Step, StepKind, Tensor, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -100,11 +101,14 @@ enum Api {
 pub struct Contract {
     binding: Abilities,
     synthetic: bool,
+    /// The size of an output is known only once the model has run.
+    has_dynamic_output: bool,
     models: [Option<Mapped>; 256],
     sessions: [Option<Session>; 256],
     views: [Option<(Handle, Tensor)>; 256],
     /// Whether each buffer that was made has been released.
     released: [Option<bool>; 256],
+    lifetimes: Lifetimes,
     broken: Option<Rule>,
 }
 
@@ -121,10 +125,12 @@ impl Contract {
         Contract {
             binding: case.binding.abilities(),
             synthetic: matches!(case.model, Model::Synthetic(_)),
+            has_dynamic_output: matches!(&case.model, Model::Synthetic(model) if model.graph == Graph::Unique),
             models: [None; 256],
             sessions: [None; 256],
             views: [None; 256],
             released: [None; 256],
+            lifetimes: Lifetimes::default(),
             broken: None,
         }
     }
@@ -154,6 +160,10 @@ impl Contract {
     /// Whether a tensor's data pointer may be left over: any after a failed allocation, and that of an output which a
     /// model places only while it runs. The graphs with known arithmetic have no such output.
     pub fn is_left_over(&self, on: Handle, tensor: Option<Tensor>) -> bool {
+        // A tensor buffer keeps its memory whatever becomes of a call.
+        if self.binding.has_tensor_buffers {
+            return false;
+        }
         let is_late = !self.synthetic && matches!(tensor, Some(Tensor::Output(_)));
         self.interpreter(on).is_some_and(|it| it.allocation_failed || (is_late && it.must_run_again))
     }
@@ -220,6 +230,7 @@ impl Contract {
         }
         self.model_of(step).and_then(|model| model.lost).map_or(Ok(()), Err)?;
         misuse_if(facts.out_of_range, Rule::IndexOutOfRange)?;
+        self.lifetimes.check(step, || (0..=Handle::MAX).any(|on| self.is_open(on)))?;
         match step {
             Step::TruncateModel { .. } => Err(Rule::ModelTruncated),
             Step::UnmapModel { model, .. } => {
@@ -249,7 +260,7 @@ impl Contract {
 
     fn check_copy(&self, step: &Step, buffer: Handle, facts: &Facts) -> Result<(), Rule> {
         misuse_if(self.released[usize::from(buffer)] == Some(true), Rule::BufferReleased)?;
-        if self.binding.checks_copies && step.view().is_none() {
+        if (self.binding.checks_copies && step.view().is_none()) || step.kind() == StepKind::WrapBuffer {
             return Ok(());
         }
         let (Some(tensor), Some(buffer)) = (&facts.tensor, facts.buffer) else { return Ok(()) };
@@ -306,7 +317,11 @@ impl Contract {
             Step::MapModel { .. } => succeeds_if(self.synthetic && !step.damages_model()),
             Step::CreateInterpreter { threads, .. } => succeeds_if(sound && limits::THREADS.contains(threads)),
             Step::Allocate { .. } => succeeds_if(as_built),
+            // A tensor buffer has its size before the run.
+            Step::Invoke { .. } if self.binding.has_tensor_buffers && self.has_dynamic_output => Verdict::Unspecified,
             Step::Invoke { .. } => match interpreter.and_then(|it| it.allocated) {
+                // The old tensor buffers are still there, and a run may resize the inputs back to fit them.
+                Some(false) if self.binding.has_tensor_buffers => Verdict::Unspecified,
                 Some(false) if sound => Verdict::Refused,
                 allocated => succeeds_if(as_built && allocated == Some(true)),
             },
@@ -363,6 +378,7 @@ impl Contract {
                 interpreter.driven_by.get_or_insert(api);
             }
         }
+        self.lifetimes.done(step);
         match *step {
             Step::MapModel { model, .. } => {
                 self.models[usize::from(model)] = Some(Mapped { damaged: step.damages_model(), lost: None });
@@ -370,7 +386,8 @@ impl Contract {
             Step::TruncateModel { model, .. } => self.lose(model, Rule::ModelTruncated),
             Step::UnmapModel { model, .. } => self.lose(model, Rule::ModelReleased),
             Step::CreateInterpreter { interpreter, model, xnnpack, cancellable, .. } => {
-                let xnnpack = xnnpack.unwrap_or(self.binding.xnnpack_by_default);
+                // Nothing but the caller makes tensor buffers.
+                let xnnpack = xnnpack.unwrap_or(self.binding.xnnpack_by_default) && !self.binding.has_tensor_buffers;
                 self.sessions[usize::from(interpreter)] = Some(Session {
                     model,
                     interpreter,

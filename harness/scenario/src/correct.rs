@@ -37,6 +37,13 @@ pub fn corrections(case: &Case, index: Option<usize>, rule: Option<Rule>, tensor
             twin.postponing("The interpreter is deleted after its last use.", |it| matches!(it, Step::Delete { .. })),
             index.and_then(|index| twin.with("The call after the deletion is left out.", |it| _ = it.remove(index))),
         ],
+        (Some(Rule::TensorBufferReleased), _) => {
+            let ends = |step: &Step| matches!(step, Step::ReleaseBuffer { .. } | Step::DestroyTensorBuffer { .. });
+            vec![twin.without("Each tensor buffer, and its memory, lives for as long as the compiled model.", ends)]
+        }
+        (Some(Rule::EnvironmentReleased), _) => {
+            vec![twin.without("The environment is destroyed last of all.", |step| *step == Step::DestroyEnvironment)]
+        }
         (Some(Rule::SharedAcrossThreads), _) => vec![twin.with("One thread makes all the calls.", serialise)],
         (Some(Rule::ModelReleased | Rule::ModelTruncated), _) => {
             let ends = |step: &Step| matches!(step, Step::UnmapModel { .. } | Step::TruncateModel { .. });

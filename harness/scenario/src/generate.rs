@@ -131,8 +131,11 @@ impl<'a> Context<'a> {
             StepKind::Allocate => (session, if allocated { 2 } else { 50 }),
             StepKind::Invoke => (session, if self.last == Some(StepKind::Allocate) { 30 } else { 6 }),
             StepKind::MakeBuffer => (session, if buffer { 6 } else { 20 }),
-            // Java alone has arrays, and it is not fuzzed.
-            StepKind::MakeArray => (false, 0),
+            // No binding that is fuzzed has these.
+            StepKind::MakeArray
+            | StepKind::WrapBuffer
+            | StepKind::DestroyTensorBuffer
+            | StepKind::DestroyEnvironment => (false, 0),
             StepKind::ReleaseBuffer => (buffer, 1),
             StepKind::CopyIn => (session && buffer, 14),
             StepKind::CopyOut => (session && buffer, 8),
@@ -236,7 +239,10 @@ impl<'a> Context<'a> {
                 },
                 big_endian: false,
             },
-            StepKind::MakeArray => return Err(arbitrary::Error::EmptyChoose),
+            StepKind::MakeArray
+            | StepKind::WrapBuffer
+            | StepKind::DestroyTensorBuffer
+            | StepKind::DestroyEnvironment => return Err(arbitrary::Error::EmptyChoose),
             StepKind::ReleaseBuffer => Step::ReleaseBuffer { buffer: buffer(u)? },
             StepKind::CopyIn => {
                 Step::CopyIn { buffer: buffer(u)?, on: session(u)?, input: index(u, inputs)?, claim: claim(u)? }

@@ -43,7 +43,9 @@ pub(crate) fn visit(step: &mut Step, each: &mut impl FnMut(Kind, Role, &mut Hand
         | Step::Allocate { on }
         | Step::Invoke { on, .. }
         | Step::Cancel { on }
+        | Step::DestroyTensorBuffer { on, .. }
         | Step::Delete { on } => each(Session, Uses, on),
+        Step::DestroyEnvironment => {}
         Step::MakeBuffer { buffer, size, capacity, .. } => {
             for size in [Some(size), capacity.as_mut()].into_iter().flatten() {
                 if let Size::Exact(on, _) | Size::Plus(on, ..) | Size::Minus(on, ..) = size {
@@ -54,7 +56,7 @@ pub(crate) fn visit(step: &mut Step, each: &mut impl FnMut(Kind, Role, &mut Hand
         }
         Step::MakeArray { buffer, .. } => each(Buffer, Makes, buffer),
         Step::ReleaseBuffer { buffer } => each(Buffer, Ends, buffer),
-        Step::CopyIn { buffer, on, .. } | Step::CopyOut { on, buffer, .. } => {
+        Step::CopyIn { buffer, on, .. } | Step::CopyOut { on, buffer, .. } | Step::WrapBuffer { buffer, on, .. } => {
             each(Session, Uses, on);
             each(Buffer, Uses, buffer);
         }

@@ -20,6 +20,9 @@ pub const INTERFACE: &str = "TFLITE_REPRO_INTERFACE";
 /// A variable with the name of the runtime that a fuzzer is to run on, or the path of a library.
 pub const RUNTIME_VARIABLE: &str = "TFLITE_REPRO_RUNTIME";
 
+/// A variable with the folder that holds the wheel, for an interface that is in one.
+pub const WHEEL: &str = "TFLITE_REPRO_WHEEL";
+
 /// A variable with the milliseconds of silence on standard input after which an agent or a worker exits by itself. A
 /// device that has lost its connection may never see that input close.
 pub const PATIENCE: &str = "TFLITE_REPRO_PATIENCE";

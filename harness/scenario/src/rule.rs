@@ -19,6 +19,8 @@ pub enum Rule {
     IndexOutOfRange,
     WrongElementType,
     RunnerMixed,
+    TensorBufferReleased,
+    EnvironmentReleased,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
@@ -48,10 +50,14 @@ impl Rule {
             Rule::RunnerMixed => {
                 "a model is run through signature runners or through its interpreter, not through both"
             }
+            Rule::TensorBufferReleased => {
+                "a tensor buffer, and any memory that it wraps, must stay alive while it is used"
+            }
+            Rule::EnvironmentReleased => "the environment must outlive every compiled model",
         }
     }
 
-    /// The declaration that the rule comes from, under `tensorflow/lite/` in 2.14.1.
+    /// The declaration that the rule comes from, under `tensorflow/lite/` in 2.14.1 unless it is one of LiteRT's.
     pub fn source(self) -> &'static str {
         match self {
             Rule::BufferReleased | Rule::BufferTooSmall => "core/c/c_api.h, TfLiteTensorCopyFromBuffer",
@@ -63,6 +69,23 @@ impl Rule {
             Rule::IndexOutOfRange => "core/c/c_api.h, TfLiteInterpreterGetInputTensor",
             Rule::WrongElementType => "core/c/c_api.h, TfLiteTensorType",
             Rule::RunnerMixed => "core/c/c_api_experimental.h, SignatureRunner APIs",
+            Rule::TensorBufferReleased => "litert/c/litert_tensor_buffer.h, LiteRtCreateTensorBufferFromHostMemory",
+            Rule::EnvironmentReleased => "litert/cc/litert_compiled_model.h, CompiledModel::Create",
+        }
+    }
+
+    /// The same for a case on this binding. CompiledModel has headers of its own, in LiteRT's repository.
+    pub fn source_for(self, binding: Binding) -> &'static str {
+        match self {
+            _ if !binding.abilities().has_tensor_buffers => self.source(),
+            Rule::BufferReleased | Rule::BufferTooSmall | Rule::StaleTensor => {
+                "litert/c/litert_tensor_buffer.h, LiteRtLockTensorBuffer"
+            }
+            Rule::ClosedDuringUse => "litert/c/litert_compiled_model.h, LiteRtDestroyCompiledModel",
+            Rule::NotAllocated => "litert/c/litert_compiled_model.h, LiteRtCompiledModelResizeInputTensor",
+            Rule::ModelReleased | Rule::ModelTruncated => "litert/c/litert_model.h, LiteRtCreateModelFromBuffer",
+            Rule::IndexOutOfRange => "litert/c/litert_compiled_model.h, LiteRtGetCompiledModelInputBufferRequirements",
+            _ => self.source(),
         }
     }
 

@@ -140,6 +140,19 @@ pub enum Step {
         buffer: Handle,
         view: Handle,
     },
+    /// Makes a tensor buffer over the buffer's memory, with no copy, in the place of the one that the tensor has.
+    /// Only CompiledModel has this step and the next two.
+    WrapBuffer {
+        buffer: Handle,
+        on: Handle,
+        tensor: Tensor,
+    },
+    DestroyTensorBuffer {
+        on: Handle,
+        tensor: Tensor,
+    },
+    /// Destroys the case's one environment.
+    DestroyEnvironment,
     /// Two threads leave a barrier and run their calls, `rounds` times. A `Delete` runs in the last round only.
     Race {
         left: Vec<Step>,
@@ -318,6 +331,8 @@ impl Step {
             | Step::Delete { on }
             | Step::CopyIn { on, .. }
             | Step::CopyOut { on, .. }
+            | Step::WrapBuffer { on, .. }
+            | Step::DestroyTensorBuffer { on, .. }
             | Step::TakeView { on, .. } => Some(on),
             _ => None,
         }
@@ -328,17 +343,20 @@ impl Step {
         match *self {
             Step::Resize { input, .. } | Step::CopyIn { input, .. } => Some(Tensor::Input(input)),
             Step::CopyOut { output, .. } => Some(Tensor::Output(output)),
-            Step::TakeView { tensor, .. } => Some(tensor),
+            Step::TakeView { tensor, .. }
+            | Step::WrapBuffer { tensor, .. }
+            | Step::DestroyTensorBuffer { tensor, .. } => Some(tensor),
             _ => None,
         }
     }
 
-    /// The buffer that the step copies from or into.
+    /// The buffer that the step copies from or into, or wraps.
     pub fn buffer(&self) -> Option<Handle> {
         match *self {
             Step::CopyIn { buffer, .. }
             | Step::CopyOut { buffer, .. }
             | Step::ReadView { buffer, .. }
+            | Step::WrapBuffer { buffer, .. }
             | Step::WriteView { buffer, .. } => Some(buffer),
             _ => None,
         }
@@ -404,6 +422,11 @@ impl StepKind {
     pub fn can_race(self) -> bool {
         use StepKind::*;
         matches!(self, Resize | Allocate | Invoke | Cancel | Delete | CopyIn | CopyOut | ReadView | WriteView)
+    }
+
+    /// Whether only a binding with tensor buffers has a step of this kind.
+    pub fn needs_tensor_buffers(self) -> bool {
+        matches!(self, StepKind::WrapBuffer | StepKind::DestroyTensorBuffer | StepKind::DestroyEnvironment)
     }
 
     /// Whether a step of this kind copies from a buffer into a tensor, rather than the other way.

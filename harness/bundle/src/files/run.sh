@@ -9,7 +9,7 @@
 # Exit status: 0 the recorded failure was seen, 1 it was not, 2 bad usage, 3 something is missing or did not build.
 set -euo pipefail
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
-language='' arch='' detector='' library='' tries='' seconds=''
+language='' arch='' detector='' library='' tries='' seconds='' slack=0
 # shellcheck source=/dev/null
 . "$here/settings"
 
@@ -79,11 +79,9 @@ use_python() {
 }
 
 build() {
-  local sanitize=() slack=0
-  # Google's wheels let XNNPACK read this far past a tensor, by design.
-  [ "$language" != python ] || slack=16
+  local sanitize=()
   if [ "$detector" = guard ]; then
-    "$cc" -O1 -shared -fPIC -fno-builtin -DSLACK=$slack guard.c -o guard.so || return
+    "$cc" -O1 -shared -fPIC -fno-builtin -DSLACK="$slack" guard.c -o guard.so || return
     launch+=("${set_variable[@]}" LD_PRELOAD=./guard.so)
   else
     sanitize=(-fsanitize=address)

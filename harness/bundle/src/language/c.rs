@@ -29,6 +29,19 @@ pub(super) fn program(script: &Script) -> String {
     format!("#include \"support.h\"\n\n{variables}\n{}int main(void) {{\n{body}}}\n", writer.functions)
 }
 
+/// The statements that make and fill a buffer, whose variable is declared.
+pub(super) fn make_buffer(script: &Script, buffer: Handle, misalign: u8, backing: Backing) -> String {
+    let (made, name) = (&script.buffers[&buffer], format!("buffer{buffer}"));
+    let (function, skip) = match backing {
+        Backing::Heap => ("on_heap", u64::from(misalign)),
+        Backing::Mapping => ("in_mapping", misalign.into()),
+        Backing::Guarded => ("before_guard_page", 0),
+    };
+    let fill = made.fill.iter().map(|(file, repeat)| format!("\nfill({name}, \"{file}\", {repeat});"));
+    let (skip, length) = (skip + made.position, made.capacity + u64::from(misalign));
+    format!("{name} = {function}({}, {skip}, {length});{}", made.size, fill.collect::<String>())
+}
+
 impl Writer<'_> {
     fn declare(&mut self, kind: &str, name: String) -> String {
         self.variables.insert(format!("static {kind}{name};"));
@@ -138,15 +151,8 @@ impl Writer<'_> {
                 )
             }
             Step::MakeBuffer { buffer, misalign, backing, .. } => {
-                let (made, name) = (&self.script.buffers[&buffer], self.declare("Memory ", format!("buffer{buffer}")));
-                let (function, skip) = match backing {
-                    Backing::Heap => ("on_heap", u64::from(misalign)),
-                    Backing::Mapping => ("in_mapping", misalign.into()),
-                    Backing::Guarded => ("before_guard_page", 0),
-                };
-                let fill = made.fill.iter().map(|(file, repeat)| format!("\nfill({name}, \"{file}\", {repeat});"));
-                let (skip, length) = (skip + made.position, made.capacity + u64::from(misalign));
-                format!("{name} = {function}({}, {skip}, {length});{}", made.size, fill.collect::<String>())
+                self.declare("Memory ", format!("buffer{buffer}"));
+                make_buffer(self.script, buffer, misalign, backing)
             }
             Step::ReleaseBuffer { buffer } => format!("release(buffer{buffer});"),
             Step::TakeView { view, on, tensor, overrun } => {

@@ -1,6 +1,7 @@
 //! The language in which each binding's bundle is written.
 
 mod c;
+mod compiled;
 mod java;
 pub(crate) mod python;
 mod rust;
@@ -18,6 +19,9 @@ pub(crate) enum Language {
     Rust,
     Java,
     Python,
+    /// C, on LiteRT 2's own API.
+    #[strum(serialize = "c")]
+    LiteRtC,
 }
 
 /// Which of a bundle's two programs.
@@ -41,6 +45,7 @@ impl Language {
             Binding::Tflitec => Language::Rust,
             Binding::Java => Language::Java,
             Binding::Python => Language::Python,
+            Binding::CompiledModel => Language::LiteRtC,
         }
     }
 
@@ -64,6 +69,7 @@ impl Language {
             Language::C => Program { file: format!("{name}.c"), source: c::program(script) },
             Language::Rust => Program { file: format!("src/bin/{name}.rs"), source: rust::program(script)? },
             Language::Java => Program { file: format!("{class}.java"), source: java::program(script, class) },
+            Language::LiteRtC => Program { file: format!("{name}.c"), source: compiled::program(script) },
             Language::Python => Program { file: format!("{name}.py"), source: python::program(script) },
         })
     }
@@ -73,6 +79,10 @@ impl Language {
         match self {
             Language::C => folder.put("src/support.h", include_str!("../files/support.h")),
             Language::Java => folder.put("src/Support.java", include_str!("../files/Support.java")),
+            Language::LiteRtC => {
+                Language::C.write_support(folder, runner)?;
+                folder.put("src/litert.h", include_str!("../files/litert.h"))
+            }
             Language::Python => folder.put("src/support.py", include_str!("../files/support.py")),
             Language::Rust => {
                 folder.put("src/src/lib.rs", include_str!("../files/support.rs.txt"))?;
@@ -92,7 +102,7 @@ impl Language {
     /// The label and the program of the tool that it needs beside a C compiler. The tool takes `--version`.
     pub(crate) fn tool(self) -> Option<(&'static str, &'static str)> {
         match self {
-            Language::C | Language::Python => None,
+            Language::C | Language::LiteRtC | Language::Python => None,
             Language::Rust => Some(("rust", "rustc")),
             Language::Java => Some(("java", "java")),
         }
@@ -101,7 +111,7 @@ impl Language {
     /// The name and the version of the library between the program and TFLite.
     pub(crate) fn wrapper(self) -> Option<(&'static str, &'static str)> {
         match self {
-            Language::C | Language::Java | Language::Python => None,
+            Language::C | Language::LiteRtC | Language::Java | Language::Python => None,
             Language::Rust => Some(("tflitec", "0.7.0")),
         }
     }

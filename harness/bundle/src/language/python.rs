@@ -105,7 +105,11 @@ fn statements(script: &Script, step: &Step, record: &Record) -> Vec<String> {
             let (left, right) = (side(script, "left", left), side(script, "right", right));
             return vec![left, right, format!("race({rounds}, left, right)")];
         }
-        Step::OpenRunner { .. } | Step::Cancel { .. } => {
+        Step::OpenRunner { .. }
+        | Step::Cancel { .. }
+        | Step::WrapBuffer { .. }
+        | Step::DestroyTensorBuffer { .. }
+        | Step::DestroyEnvironment => {
             unreachable!("{} is unsupported in Python, and so did not run", step.kind())
         }
     }]

@@ -11,5 +11,6 @@ pub(crate) mod reproduce;
 pub(crate) mod run;
 pub(crate) mod runtimes;
 pub(crate) mod setup;
+pub(crate) mod sweep;
 pub(crate) mod triage;
 pub(crate) mod versions;

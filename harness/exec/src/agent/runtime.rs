@@ -1,6 +1,7 @@
 //! What an agent loads before it hears its case.
 
 use std::error::Error;
+use std::path::Path;
 
 use scenario::protocol::{self, Event};
 use scenario::{Case, Interface};
@@ -10,11 +11,13 @@ use super::unguarded;
 use crate::Library;
 use crate::binding::{self, Binding};
 use crate::cpython::CPython;
+use crate::litert::LiteRt;
 
 pub(super) enum Runtime {
     /// The C API, or the JNI library that includes it.
     Library(Box<Library>),
     Python(CPython),
+    CompiledModel(Box<LiteRt>),
 }
 
 /// A wheel, as the driver has imported it.
@@ -36,6 +39,10 @@ impl Runtime {
             Interface::C | Interface::Jni => Runtime::Library(Box::new(Library::open(protocol::RUNTIME_NAME)?)),
             // The modules would use up the blocks that can have a guard.
             Interface::Python => Runtime::Python(unguarded(CPython::start)?),
+            Interface::CompiledModel => {
+                let package = Path::new(&std::env::var(protocol::WHEEL)?).join("ai_edge_litert");
+                Runtime::CompiledModel(Box::new(unguarded(|| LiteRt::open(&package))?))
+            }
         })
     }
 
@@ -48,6 +55,7 @@ impl Runtime {
                 let Imported { folder, version } = driver.ask(serde_json::json!(["identify"]));
                 (folder, version, true)
             }
+            Runtime::CompiledModel(library) => (library.path.clone(), library.version.clone(), true),
         };
         Ok(Event::Hello { protocol: protocol::VERSION, library, version, has_xnnpack })
     }
@@ -56,6 +64,7 @@ impl Runtime {
         match self {
             Runtime::Library(library) => binding::open(library, case),
             Runtime::Python(driver) => Ok(Box::new(binding::Python::new(driver))),
+            Runtime::CompiledModel(library) => Ok(Box::new(binding::CompiledModel::new(&library.api)?)),
         }
     }
 }

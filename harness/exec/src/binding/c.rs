@@ -8,10 +8,10 @@ use std::ffi::{c_char, c_int};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use nix::libc;
-use scenario::{Element, Handle, Reply, Step, Tensor, TensorFacts};
+use scenario::{Handle, Reply, Step, Tensor, TensorFacts};
 
 use super::{Binding, Items, unsupported};
-use crate::library::{Object, Runners};
+use crate::library::{Object, Runners, element_of};
 use crate::memory::Memory;
 use crate::{Library, race};
 
@@ -274,17 +274,7 @@ impl Binding for CApi<'_> {
             Some(TensorFacts {
                 bytes: (core.bytes)(object) as u64,
                 address: (core.data)(object) as u64,
-                element: match (core.element)(object) {
-                    1 => Some(Element::Float32),
-                    2 => Some(Element::Int32),
-                    3 => Some(Element::Uint8),
-                    4 => Some(Element::Int64),
-                    6 => Some(Element::Bool),
-                    7 => Some(Element::Int16),
-                    8 => Some(Element::Complex64),
-                    9 => Some(Element::Int8),
-                    _ => None,
-                },
+                element: element_of((core.element)(object)),
                 shape: (0..(core.rank)(object)).map(|axis| (core.dimension)(object, axis)).collect(),
             })
         }

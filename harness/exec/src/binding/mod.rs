@@ -1,12 +1,14 @@
 //! The ways in which steps reach the library.
 
 mod c;
+mod compiled;
 #[cfg(feature = "java")]
 mod java;
 mod python;
 #[cfg(feature = "tflitec")]
 mod safe;
 
+pub(crate) use compiled::CompiledModel;
 pub(crate) use python::Python;
 use scenario::{Case, Handle, Reply, Step, Tensor, TensorFacts};
 

@@ -66,7 +66,7 @@ impl Profile {
         match binding.abilities().interface {
             Interface::C => true,
             // A wheel takes the profile's architecture alone. See `Settings::profile_for`.
-            Interface::Python => true,
+            Interface::Python | Interface::CompiledModel => true,
             // The JVM is this machine's.
             Interface::Jni => self.is_host() && matches!(self.detector(), Detector::Asan | Detector::Guard),
         }
@@ -82,10 +82,12 @@ impl Profile {
     pub fn setup_part(self, runtime: RuntimeId, binding: Binding) -> String {
         let python = if self.arch().is_emulated() { "python-arm64" } else { "python" };
         let part = match binding.abilities().interface {
-            Interface::Python if runtime.is_wheel() && runtime != RuntimeId::newest_wheel() => {
+            Interface::Python | Interface::CompiledModel
+                if runtime.is_wheel() && runtime != RuntimeId::newest_wheel() =>
+            {
                 return format!("{python}@{runtime}");
             }
-            Interface::Python => return python.into(),
+            Interface::Python | Interface::CompiledModel => return python.into(),
             Interface::C => self.to_string(),
             Interface::Jni => format!("java-{}", self.detector()),
         };

@@ -1,0 +1,103 @@
+//! A campaign on one of Google's wheels. They have no coverage counters, so it runs cases that are drawn from a seed.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use runner::{Classify, Draft, Execute, Outcome, Result, Run, Runner, minimise};
+use scenario::{Binding, Blame, Case, Model, Reply, Step};
+use serde::Serialize;
+
+pub struct Sweep<'a> {
+    pub binding: Binding,
+    pub seed: u32,
+    /// It stops after so many cases, or after `time` if that comes first.
+    pub cases: u32,
+    pub time: Duration,
+    /// A new or empty folder, for one case of each fault.
+    pub out: &'a Path,
+}
+
+/// The faults of one model's kind that have one signature.
+#[derive(Serialize)]
+pub struct SweptFault {
+    pub case: PathBuf,
+    pub signature: String,
+    /// The operator, or the graph with known arithmetic.
+    pub model: String,
+    pub blame: Option<Blame>,
+    pub hits: u32,
+    /// Whether the same steps fault through the same wheel's `Interpreter` too, and so not because of the binding.
+    /// Absent where that is the binding, and for a hang.
+    pub also_in_interpreter: Option<bool>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Swept {
+    pub cases: u32,
+    /// The runs of a model that succeeded. A sweep in which there are none has tested little.
+    pub invokes: usize,
+    /// The output values that were compared with known arithmetic.
+    pub values_checked: usize,
+    pub findings: Vec<SweptFault>,
+}
+
+fn model_name(model: &Model) -> String {
+    match model {
+        Model::Operator(operator) => operator.form().name.into(),
+        Model::Synthetic(synthetic) => format!("{:?}", synthetic.graph),
+        Model::File(_) => "a file".into(),
+    }
+}
+
+fn invokes(case: &Case, run: &Run) -> usize {
+    let steps = case.steps.iter().zip(&run.steps);
+    steps.filter(|(step, record)| matches!(step, Step::Invoke { .. }) && record.reply == Some(Reply::Done)).count()
+}
+
+fn also_in_interpreter(runner: &mut Runner, case: &Case) -> Result<Option<bool>> {
+    if case.binding == Binding::Python {
+        return Ok(None);
+    }
+    Ok(Some(runner.run(&case.clone().through(Binding::Python))?.outcome.is_fault()))
+}
+
+/// The same seed and number of cases give the same cases.
+pub fn sweep(runner: &mut Runner, request: &Sweep) -> Result<Swept> {
+    runner.check_binding(request.binding)?;
+    let draft = Draft::open(request.out).or_bad_input()?;
+    let (started, mut swept) = (Instant::now(), Swept::default());
+    let mut places: BTreeMap<(String, String), usize> = BTreeMap::new();
+    while swept.cases < request.cases && started.elapsed() < request.time {
+        let case = scenario::draw(request.binding, (u64::from(request.seed) << 32) + u64::from(swept.cases));
+        let run = runner.run(&case)?;
+        swept.cases += 1;
+        swept.invokes += invokes(&case, &run);
+        swept.values_checked += run.values_checked;
+        let Some(signature) = run.signature.clone().filter(|_| run.outcome.is_fault()) else { continue };
+        let model = model_name(&case.model);
+        if let Some(&place) = places.get(&(model.clone(), signature.clone())) {
+            swept.findings[place].hits += 1;
+            continue;
+        }
+        places.insert((model.clone(), signature.clone()), swept.findings.len());
+        runner.settings().progress.say(format!("case {}: {model}: {signature}", swept.cases));
+        let mut found = runner.adopt(&minimise::as_executed(&case, &run));
+        (found.about, found.expect) = (format!("{model}: {signature}"), run.as_expectation());
+        let name = format!("case-{}.ron", swept.cases);
+        std::fs::write(draft.path().join(&name), found.to_text().or_environment()?).or_environment()?;
+        // A second wait for a hang would cost much of the time.
+        let also = if run.outcome == Outcome::Timeout { None } else { also_in_interpreter(runner, &found)? };
+        let case = request.out.join(name);
+        swept.findings.push(SweptFault {
+            case,
+            signature,
+            model,
+            blame: run.blame,
+            hits: 1,
+            also_in_interpreter: also,
+        });
+    }
+    draft.publish().or_environment()?;
+    Ok(swept)
+}
