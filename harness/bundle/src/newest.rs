@@ -42,7 +42,7 @@ fn on_newest(answer: &Answer) -> Option<(Ending, String)> {
 pub(crate) fn try_releases(case: &Case, settings: &Settings) -> Result<Newest> {
     let here = Settings { kit: Kit { download: None, ..settings.kit.clone() }, device: None, ..settings.clone() };
     let versions = match releases::compare(case, Arch::HOST, &here, Extent::Bisect) {
-        Ok(answer) => Some(answer).filter(|answer| !answer.releases.is_empty()),
+        Ok(answer) => Some(answer),
         // The bundle is whole without them.
         Err(Failure::Environment(error)) => {
             settings.progress.say(format!("Google's releases were not tried: {error:#}"));

@@ -18,4 +18,5 @@ mod default {
     mod runtimes;
     mod snapshots;
     mod triage;
+    mod wheels;
 }

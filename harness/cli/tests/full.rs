@@ -18,4 +18,5 @@ mod full {
     mod reproduce;
     mod run;
     mod triage;
+    mod wheels;
 }

@@ -10,6 +10,7 @@ mod quick {
     mod install;
     mod operators;
     mod reproduce;
+    mod runtimes;
     mod snapshots;
     mod triage;
 }

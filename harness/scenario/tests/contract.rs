@@ -4,12 +4,15 @@ use scenario::{Case, Contract, Facts, Reply, Rule, Verdict};
 
 /// The verdict on the last step, when two interpreters exist and every earlier step succeeded.
 fn verdict(steps: &str) -> Verdict {
-    let text = format!(
+    last_verdict(&format!(
         "(version: 1, binding: c, model: Synthetic(graph: increment, element: float32, shape: [1]), steps: [
             MapModel(model: 0), CreateInterpreter(interpreter: 0, model: 0, cancellable: true),
             CreateInterpreter(interpreter: 1, model: 0), OpenRunner(runner: 2, interpreter: 0),
             MakeBuffer(buffer: 0, size: Bytes(4)), {steps}])"
-    );
+    ))
+}
+
+fn last_verdict(text: &str) -> Verdict {
     let case = Case::from_bytes(text.as_bytes()).unwrap();
     let (mut contract, facts) = (Contract::new(&case), Facts::default());
     let verdicts = case.steps.iter().map(|step| {
@@ -44,6 +47,40 @@ fn verdicts_follow_the_state() {
         ("Delete(on: 0), Delete(on: 0), Allocate(on: 1)", Verdict::Unspecified),
     ] {
         assert_eq!(verdict(steps), expected, "{steps}");
+    }
+}
+
+/// The same on another binding, which has one interpreter, allocated.
+fn verdict_through(binding: &str, steps: &str) -> Verdict {
+    last_verdict(&format!(
+        "(version: 1, binding: {binding}, model: Synthetic(graph: increment, element: float32, shape: [1]), steps: [
+            MapModel(model: 0), CreateInterpreter(interpreter: 0, model: 0), Allocate(on: 0),
+            MakeBuffer(buffer: 0, size: Bytes(4)), {steps}])"
+    ))
+}
+
+#[test]
+fn only_python_refuses_to_run_while_a_view_exists() {
+    let steps = "TakeView(view: 0, on: 0, tensor: Output(0)), Invoke(on: 0)";
+    assert_eq!([verdict_through("python", steps), verdict_through("c", steps)], [Verdict::Refused, Verdict::Succeeds]);
+}
+
+#[test]
+fn tensor_buffers_and_the_environment_must_outlive_their_use() {
+    let (wrap, destroy) =
+        ("WrapBuffer(buffer: 0, on: 0, tensor: Input(0))", "DestroyTensorBuffer(on: 0, tensor: Input(0))");
+    let released = Verdict::Misuse(Rule::TensorBufferReleased);
+    for (steps, expected) in [
+        (format!("{destroy}, Invoke(on: 0)"), released),
+        (format!("{destroy}, {destroy}"), released),
+        (format!("{destroy}, Allocate(on: 0), Invoke(on: 0)"), Verdict::Succeeds),
+        (format!("{destroy}, {wrap}, Invoke(on: 0)"), Verdict::Succeeds),
+        (format!("{wrap}, ReleaseBuffer(buffer: 0)"), released),
+        (format!("{wrap}, {destroy}, ReleaseBuffer(buffer: 0)"), Verdict::Unspecified),
+        ("DestroyEnvironment".into(), Verdict::Misuse(Rule::EnvironmentReleased)),
+        ("Delete(on: 0), DestroyEnvironment".into(), Verdict::Unspecified),
+    ] {
+        assert_eq!(verdict_through("compiled_model", &steps), expected, "{steps}");
     }
 }
 

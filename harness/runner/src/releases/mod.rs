@@ -41,6 +41,10 @@ pub fn compare(case: &Case, arch: Arch, settings: &Settings, extent: Extent) -> 
     let kit = &settings.kit;
     let is_at_hand = |&release: &RuntimeId| kit.download.is_some() || Wheel::find(kit, release, arch).is_some();
     let at_hand: Vec<RuntimeId> = releases.iter().copied().filter(is_at_hand).collect();
+    if at_hand.is_empty() {
+        let part = if arch.is_emulated() { "python-arm64" } else { "python" };
+        return Err(Failure::Environment(anyhow!("none of Google's wheels is set up. {}", kit.advice(part))));
+    }
     let profile = Profile::of(arch, Detector::Guard).expect("each architecture has a profile with guard pages");
     let recorded = case.runtime.as_deref().and_then(|name| name.parse().ok());
     let trials = search::search(&at_hand, recorded, extent, &mut |release| {
