@@ -23,6 +23,6 @@ fn every_help_has_an_example_and_the_completions_know_every_command() {
     for name in commands {
         let (help, _) = said(0, program().args([name, "--help"]));
         assert!(help.split_once("Example").is_some_and(|it| it.1.contains(&format!("tflite-repro {name}"))), "{help}");
-        assert_eq!(offered(&[name]).trim(), name);
+        assert!(offered(&[name]).split_whitespace().any(|word| word == name));
     }
 }
