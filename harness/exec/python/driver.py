@@ -123,7 +123,7 @@ class Questions:
         call = getattr(Steps(), name)
         try:
             call(*arguments)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 (a wheel may raise anything)
             if traces_left > 0:
                 traces_left -= 1
                 print(f"threw {type(error).__name__}: {error}", file=sys.stderr)

@@ -32,7 +32,7 @@ def step(number: int) -> Iterator[None]:
     print(f"step {number}", flush=True)
     try:
         yield
-    except Exception:
+    except Exception:  # noqa: BLE001 (a wheel may raise anything)
         traceback.print_exc()
         print(f"step {number} was refused", flush=True)
 
@@ -43,7 +43,7 @@ def refusable() -> contextlib.AbstractContextManager[None]:
 
 def copy_of_model() -> str:
     """The path of a private copy, which a step may truncate."""
-    copy = tempfile.TemporaryFile()
+    copy = tempfile.TemporaryFile()  # noqa: SIM115 (it stays open until the end)
     copy.write(MODEL.read_bytes())
     copy.flush()
     copies.append(copy)
