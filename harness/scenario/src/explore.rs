@@ -84,8 +84,10 @@ fn is_oversized(Moment { case, ports, step, facts, .. }: &Moment) -> bool {
                 sizes().chain(values.map(|value| value.unsigned_abs().saturating_add(1))).fold(1, u64::saturating_mul);
             work > limits::FUZZ_WORK || sizes().any(|size| size > limits::FUZZ_OPERAND_ELEMENTS)
         }
-        // XNNPACK starts all its threads at once, however many they are.
-        (Step::CreateInterpreter { threads, .. }, _) => step.asks_for_xnnpack() && threads > limits::THREADS.end(),
+        // XNNPACK starts all its threads at once, however many they are. Some built-in kernels use its pool too.
+        (Step::CreateInterpreter { threads, .. }, model) => {
+            threads > limits::THREADS.end() && (step.asks_for_xnnpack() || !matches!(model, Model::Synthetic(_)))
+        }
         (Step::MakeBuffer { .. }, _) => facts.buffer.is_some_and(|it| it.available > limits::FUZZ_BUFFER_BYTES),
         // Nothing looks at the tensors between the calls of a race, so none may rely on an earlier one.
         (Step::Race { left, right, .. }, _) => [left, right].iter().any(|side| side.len() > 1),
