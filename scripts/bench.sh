@@ -14,7 +14,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 case ${1:-} in
 criterion) scripts/setup.sh host-guard host-asan arm64-asan arm64-guard ;;
-speed | edges | compare | planted | minimise | memory) scripts/setup.sh fuzz host-asan host-noarena ;;
+speed | edges | compare | planted | minimise | memory) scripts/setup.sh fuzz@2.14 host-asan host-noarena ;;
 verdicts)
   # Whoever names another command to judge has set up the runtimes already.
   [ -n "${VERDICTS_COMMAND:-}" ] || scripts/setup.sh java-guard host-asan arm64-guard python

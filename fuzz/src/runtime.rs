@@ -3,6 +3,7 @@
 //! tflitec links the library, so the loader has chosen one before the fuzzer starts. If that is not the one that is
 //! wanted, the fuzzer starts itself again with the right folder first on the loader's path.
 
+use std::os::unix::fs::symlink;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
@@ -14,6 +15,8 @@ use sha2::{Digest, Sha256};
 /// Each runtime's name, and its folder in the checkout's kit.
 const RUNTIMES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/runtimes.rs"));
 const LOADER_PATH: &str = "LD_LIBRARY_PATH";
+/// A link to the folder of a user's library, where its own dependencies may lie.
+const BESIDE: &str = "beside";
 
 pub(crate) enum Failure {
     Unknown(String),
@@ -85,7 +88,8 @@ fn folder_for(library: &Path) -> Result<PathBuf, Failure> {
     let folder = std::env::current_exe()?.with_file_name(format!("runtime-{hash:.16x}"));
     std::fs::create_dir_all(&folder)?;
     if !folder.join(RUNTIME_NAME).exists() {
-        std::os::unix::fs::symlink(library, folder.join(RUNTIME_NAME))?;
+        symlink(library.parent().unwrap_or(&library), folder.join(BESIDE))?;
+        symlink(&library, folder.join(RUNTIME_NAME))?;
     }
     Ok(folder)
 }
@@ -97,7 +101,8 @@ fn start_again(folder: &Path, name: Option<&str>) -> Result<std::convert::Infall
     let before = std::env::split_paths(&before).filter(|folder| !folder.as_os_str().is_empty());
     command.env(
         LOADER_PATH,
-        std::env::join_paths([folder.into()].into_iter().chain(before)).map_err(std::io::Error::other)?,
+        std::env::join_paths([folder.into(), folder.join(BESIDE)].into_iter().chain(before))
+            .map_err(std::io::Error::other)?,
     );
     command.envs(name.map(|name| (RUNTIME_VARIABLE, name))).args(std::env::args_os().skip(1));
     Err(command.exec().into())

@@ -6,6 +6,8 @@ repro=${CARGO_TARGET_DIR:-$root/target}/release/tflite-repro
 count=${CARGO_TARGET_DIR:-$root/target}/release/examples/bench
 fuzzer=$kit/fuzzers/$host-interp_copy
 library=$kit/runtimes/$host-asan
+# Both sides of each comparison run on that library.
+export TFLITE_REPRO_RUNTIME=2.14
 symbolizer=/usr/bin/llvm-symbolizer-19
 
 # harness NAME: builds a C libFuzzer harness on the same library as interp_copy.

@@ -31,7 +31,17 @@ struct Sample {
 #[derive(Deserialize)]
 struct Finding {
     blame: Option<Blame>,
-    place: Option<String>,
+    frames: Vec<runner::Frame>,
+}
+
+impl Finding {
+    /// As `logs::faulty_line` finds it for the other harness.
+    fn faulty_line(&self) -> Option<String> {
+        let line = |frame: &runner::Frame| {
+            Some(format!("{}:{}", frame.file.as_ref()?.strip_prefix("tensorflow/")?, frame.line?))
+        };
+        self.frames.iter().find_map(line)
+    }
 }
 
 /// The answer of `run`.
@@ -96,7 +106,7 @@ fn edges(work: &Folder, seconds: u64) -> Result<()> {
 fn faults(work: &Folder) -> Result<()> {
     let findings = work.json::<Campaign>("campaign.json")?.findings;
     let of_runtime = findings.into_iter().filter(|finding| finding.blame == Some(Blame::Runtime));
-    let ours: BTreeSet<String> = of_runtime.filter_map(|finding| finding.place).collect();
+    let ours: BTreeSet<String> = of_runtime.filter_map(|finding| finding.faulty_line()).collect();
     let mut theirs = BTreeSet::new();
     for report in work.names_in("reports")? {
         theirs.extend(logs::faulty_line(&work.text(report)?));
