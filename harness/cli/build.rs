@@ -1,4 +1,4 @@
-//! Gives the command its commit, and the sources from which an installed copy builds its agents.
+//! Gives the command its commit, the sources from which an installed copy builds its agents, and the known crashes.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -22,6 +22,23 @@ const ENTRIES: [&str; 11] = [
 fn git(root: &Path, arguments: &[&str]) -> Option<String> {
     let output = Command::new("git").arg("--git-dir").arg(root.join(".git")).args(arguments).output().ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into())
+}
+
+/// The source of a list of the regression cases in which the runtime crashes on an operator model.
+fn known_cases(root: &Path) -> std::io::Result<String> {
+    let folder = root.join("corpora/regressions");
+    let mut list = String::new();
+    // The sources that `setup` writes out have no corpus, and the command is not built from them.
+    if folder.is_dir() {
+        println!("cargo::rerun-if-changed={}", folder.display());
+        for entry in walkdir::WalkDir::new(folder).min_depth(1).sort_by_file_name() {
+            let text = std::fs::read_to_string(entry?.path())?;
+            if text.contains("model: Operator(") && text.contains("blame: runtime") {
+                list += &format!("{text:?},\n");
+            }
+        }
+    }
+    Ok(format!("&[{list}]"))
 }
 
 fn main() -> std::io::Result<()> {
@@ -50,5 +67,6 @@ fn main() -> std::io::Result<()> {
     log.iter().for_each(|path| println!("cargo::rerun-if-changed={path}"));
     let commit = git(&root, &["rev-parse", "--short=12", "HEAD"]).unwrap_or("unknown commit".into());
     println!("cargo::rustc-env=TFLITE_REPRO_VERSION={} ({commit})", env!("CARGO_PKG_VERSION"));
+    std::fs::write(variable("OUT_DIR").join("known_cases.rs"), known_cases(&root)?)?;
     std::fs::write(variable("OUT_DIR").join("sources.rs"), format!("&[{list}]"))
 }

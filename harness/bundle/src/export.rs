@@ -59,7 +59,7 @@ pub fn export(request: &Export, settings: &Settings) -> Result<Option<Exported>>
         repro: (&case, &sample.run),
         odds: sample.odds,
         twin: twin.as_ref().map(|(case, run)| (case, run)),
-        resemblance: None,
+        against_report: None,
         with_files: request.with_files,
     };
     let written = write(draft.path(), &runner, &contents)?;

@@ -9,6 +9,16 @@ use crate::language::{Language, Program};
 use crate::script::indented;
 use crate::upstream::Channel;
 
+/// How a run compares with the report that it comes from.
+#[derive(Clone, Copy)]
+pub struct AgainstReport<'a> {
+    /// Otherwise it shows only the same symptom.
+    pub shows_mechanism: bool,
+    pub text: &'a str,
+    /// What the same case does on a runtime other than the bundle's.
+    pub on_another_runtime: Option<&'a str>,
+}
+
 pub(crate) struct Parts<'a> {
     pub(crate) run: &'a Run,
     pub(crate) channel: Option<Channel>,
@@ -20,7 +30,7 @@ pub(crate) struct Parts<'a> {
     pub(crate) odds: scenario::Odds,
     /// What the twin does differently, in our own words.
     pub(crate) twin: Option<&'a str>,
-    pub(crate) resemblance: Option<&'a str>,
+    pub(crate) against_report: Option<AgainstReport<'a>>,
     pub(crate) newest: Option<&'a Newest>,
     pub(crate) versions: &'a [(&'static str, String)],
     pub(crate) left_out: Vec<&'a str>,
@@ -71,11 +81,16 @@ pub(crate) fn text(parts: &Parts) -> String {
     if let Some(channel) = parts.channel {
         text += &format!("\n{}\n", channel.advice());
     }
-    if let Some(resemblance) = parts.resemblance {
-        text += &format!(
-            "\n## Against the report\n\nThis mechanism fits the report. That does not prove that it is the cause.\n\n{}",
-            block(resemblance)
-        );
+    if let Some(against) = parts.against_report {
+        let claim = if against.shows_mechanism {
+            "This mechanism fits the report. That does not prove that it is the cause."
+        } else {
+            "This shows the report's symptom, and not why it happens in the app."
+        };
+        text += &format!("\n## Against the report\n\n{claim}\n\n{}", block(against.text));
+        if let Some(account) = against.on_another_runtime {
+            text += &format!("\n## On another runtime\n\n{}", block(account));
+        }
     }
     text +=
         &format!("\n## Program\n\n`src/{file}` in the attached `repro.zip`:\n\n```{}\n{source}```\n", parts.language);

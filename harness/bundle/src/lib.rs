@@ -16,6 +16,7 @@ mod write;
 
 pub use export::{Export, Exported, export};
 pub use folder::ZIP;
+pub use issue::AgainstReport;
 pub use newest::Newest;
 pub use verify::Doubt;
 pub use write::{Contents, Written, check_profile, write};

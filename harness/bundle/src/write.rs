@@ -9,12 +9,13 @@ use scenario::{Blame, Case, Model, Odds};
 use serde::Serialize;
 
 use crate::folder::Folder;
+use crate::issue::{self, AgainstReport};
 use crate::language::{Language, Program, Role, python};
 use crate::newest::{self, Newest};
 use crate::script::{self, Data, Script};
 use crate::upstream::Channel;
 use crate::verify::{self, Doubt};
-use crate::{issue, versions};
+use crate::versions;
 
 /// Of `bundle.json` and the folder's layout.
 const VERSION: u32 = 1;
@@ -27,8 +28,7 @@ pub struct Contents<'a> {
     pub odds: Odds,
     /// The corrected twin. Its `about` is our own text.
     pub twin: Option<(&'a Case, &'a Run)>,
-    /// How the run compares with the report that it comes from.
-    pub resemblance: Option<&'a str>,
+    pub against_report: Option<AgainstReport<'a>>,
     /// Whether the user's model and data go in.
     pub with_files: bool,
 }
@@ -176,7 +176,7 @@ impl<'a> Writer<'a> {
             },
             odds: contents.odds,
             twin: contents.twin.map(|(twin, _)| format!("{} {passed}", twin.about)).as_deref(),
-            resemblance: contents.resemblance,
+            against_report: contents.against_report,
             newest: written.newest.as_ref(),
             versions: &versions,
             left_out: self.data.users.iter().map(|(name, _)| name.as_str()).collect(),

@@ -49,6 +49,13 @@ fn hypothesis(text: &mut String, number: usize, hypothesis: &Hypothesis) {
     row(text, "fix", &hypothesis.fix);
 }
 
+/// The app's own innermost frame.
+pub(crate) fn app_frame(report: &Report) -> Option<String> {
+    let frame = report.app_frame.as_ref()?;
+    let line = frame.line.map(|line| format!(", line {line}")).unwrap_or_default();
+    Some(frame.bare_function().or(frame.module.clone())? + &line)
+}
+
 pub(crate) fn in_full(report: &Report, place: &str, verbose: bool) -> String {
     let mut text = format!("{}{}.\n", if report.hypotheses.is_empty() { "" } else { "Best fit: " }, answer(report));
     let signal = [
@@ -63,10 +70,7 @@ pub(crate) fn in_full(report: &Report, place: &str, verbose: bool) -> String {
         let side = if it.is_input { "input" } else { "output" };
         format!("{side} {} of {}: {}", it.index, it.model_name.as_deref().unwrap_or("the model"), tensor(&it.tensor))
     };
-    let in_app = report.app_frame.as_ref().and_then(|frame| {
-        let line = frame.line.map(|line| format!(", line {line}")).unwrap_or_default();
-        Some(frame.bare_function().or(frame.module.clone())? + &line)
-    });
+    let in_app = app_frame(report);
     let tensors: Vec<String> = report.tensors.iter().take(4).map(named).collect();
     let facts = [
         ("where", Some(place.to_owned())),

@@ -6,6 +6,7 @@ mod home;
 mod options;
 mod output;
 mod problems;
+mod verdicts;
 
 use std::process::ExitCode;
 use std::time::Duration;

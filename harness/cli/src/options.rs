@@ -141,6 +141,10 @@ pub(crate) struct Aids {
 }
 
 impl Aids {
+    pub(crate) fn model(&self) -> Option<&std::path::Path> {
+        self.model.as_deref()
+    }
+
     pub(crate) fn read(&self, reports: &[PathBuf]) -> Result<intake::Intake> {
         let aids =
             intake::Aids { model: self.model.clone(), symbols: self.symbols.clone(), mapping: self.mapping.clone() };

@@ -1,9 +1,11 @@
 //! Opens the files that users bring, and hands their contents to `triage`, which does no I/O of its own.
 
+mod app_library;
 mod loading;
 pub mod models;
 mod packed;
 mod reports;
 
+pub use app_library::tflite_version_in_archive;
 pub use loading::Loading;
 pub use reports::{Aids, Group, Intake, Listed};

@@ -33,11 +33,15 @@ pub struct Opened {
     _copy: Option<tempfile::TempPath>,
 }
 
+/// The file, and the entry in it if one is named.
+pub(crate) fn split_entry(given: &Path) -> (&Path, Option<&str>) {
+    let inside = given.to_str().and_then(|text| text.rsplit_once('!')).filter(|_| !given.exists());
+    inside.map_or((given, None), |(path, entry)| (path.as_ref(), Some(entry.trim_start_matches('/'))))
+}
+
 /// The model in a file, or all those in an archive. `app.apk!assets/model.tflite` names one of them.
 pub fn open(given: &Path) -> Result<Vec<Opened>> {
-    let inside = given.to_str().and_then(|text| text.rsplit_once('!')).filter(|_| !given.exists());
-    let (path, entry) =
-        inside.map_or((given, None), |(path, entry)| (path.as_ref(), Some(entry.trim_start_matches('/'))));
+    let (path, entry) = split_entry(given);
     let read = || {
         ensure!(path.metadata()?.is_file(), "it is not a regular file");
         let (mut file, mut start) = (File::open(path)?, Vec::new());

@@ -1,91 +1,178 @@
-//! Whether a report can be put to the interpreter, and on which profiles.
+//! Whether a report can be put to the interpreter, and by which routes.
 
-use runner::{Arch, Detector, Profile};
+use runner::{Arch, Detector, Profile, RuntimeChoice, Settings};
 use scenario::Binding;
-use triage::HypothesisId as Id;
-use triage::{Kind, Report};
+use triage::{Architecture, HypothesisId, Kind, Language, Report};
 
-use super::trial::{Trial, UsersModel};
-use super::{crashes, refusals};
+use crate::hypothesis::{Method, NotApplicable, method};
+use crate::subject::UsersModel;
+use crate::{search, symptom};
 
-pub struct Plan {
-    pub profile: Profile,
-    /// For the sanitizer's account of a crash.
-    pub sanitised: Option<Profile>,
-    pub binding: Binding,
-    pub notes: Vec<String>,
+/// Why nothing is run for a report.
+#[derive(Debug, PartialEq)]
+pub enum Obstacle {
+    NotApplicable(NotApplicable),
+    /// Any misuse can be made to crash, so without such a tie a run that looks alike would prove nothing.
+    NotTiedToTflite,
+    /// For each model that was given, its name and what shows that it is another.
+    WrongModel(Vec<(String, String)>),
 }
 
-pub(super) fn is_crash(report: &Report) -> bool {
-    matches!(report.kind, Kind::NativeCrash | Kind::Sanitizer)
-}
-
-/// Why the interpreter has no part in a failure, if it has none.
-pub fn not_applicable(report: &Report) -> Option<&'static str> {
-    if !is_crash(report) {
-        return refusals::not_applicable(report);
+impl std::fmt::Display for Obstacle {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Obstacle::NotApplicable(why) => why.fmt(out),
+            Obstacle::NotTiedToTflite => out.write_str(
+                "Nothing ties this crash to TFLite: no frame, module or message names it, and no model was given that \
+                 has a tensor of the copy's length. --symbols or --model may supply that.",
+            ),
+            Obstacle::WrongModel(models) => {
+                let lines = models.iter().map(|(name, why)| format!("{name}: this is not the report's model: {why}."));
+                out.write_str(&lines.collect::<Vec<_>>().join("\n"))
+            }
+        }
     }
-    match report.hypotheses.first()?.id {
-        Id::GpuDriver => Some("The crash is in the GPU path, which no profile has."),
-        Id::OutsideTflite => Some("The crash is in other code than TFLite's."),
-        Id::UnsupportedInstruction => Some("The crash depends on the device's processor, and on no sequence of calls."),
-        Id::OutOfMemory => Some("The process ran out of memory, which is no fault of a call."),
-        _ => None,
+}
+
+fn not_applicable(report: &Report) -> Option<NotApplicable> {
+    let is_overflow = report.exception.as_ref().is_some_and(|class| class.starts_with("Buffer"));
+    let is_of_dart =
+        report.language == Language::Dart && report.kind == Kind::SizeMismatch && report.tensor_shape.is_some();
+    if report.kind == Kind::BatchMismatch {
+        Some(NotApplicable::TfData)
+    } else if is_overflow && !report.frames.is_empty() && !report.names_tflite() {
+        Some(NotApplicable::AppsOwnCopy)
+    } else if is_of_dart {
+        Some(NotApplicable::BindingsOwnCheck)
+    } else if let Method::NotApplicable(why) = method(report.hypotheses.first()?.id) {
+        Some(why)
+    } else {
+        None
     }
 }
 
-fn named(name: &str) -> Profile {
-    name.parse().expect("it is in the table")
+/// The models to try, or `None` among them for synthesised ones.
+pub fn models_to_try<'a>(
+    report: &Report,
+    models: &'a [UsersModel<'a>],
+) -> Result<Vec<Option<&'a UsersModel<'a>>>, Obstacle> {
+    if let Some(why) = not_applicable(report) {
+        return Err(Obstacle::NotApplicable(why));
+    }
+    let is_tied = report.names_tflite() || (report.copy.is_some() && !report.tensors.is_empty());
+    if report.is_crash() && !is_tied {
+        return Err(Obstacle::NotTiedToTflite);
+    }
+    if models.is_empty() {
+        return Ok(vec![None]);
+    }
+    let (mut fitting, mut others) = (Vec::new(), Vec::new());
+    for users in models {
+        match users.why_not_the_reports(report) {
+            None => fitting.push(Some(users)),
+            Some(why) => others.push((users.name.to_owned(), why)),
+        }
+    }
+    if fitting.is_empty() { Err(Obstacle::WrongModel(others)) } else { Ok(fitting) }
+}
+
+/// A way to run trials: a binding on a profile. Its runtime is chosen later, among those that are set up.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Route {
+    pub(crate) binding: Binding,
+    pub(crate) profile: Profile,
+}
+
+pub(crate) struct Plan {
+    /// The app's own binding, and then the C API beneath it. A later one is taken when the earlier ones are not set up,
+    /// or reproduce nothing.
+    pub(crate) routes: Vec<Route>,
+    /// The app's binding on this machine, when it cannot run on the report's architecture. It gives the app's author
+    /// a bundle in their own language.
+    pub(crate) for_bundle: Option<Route>,
+    pub(crate) xnnpack: bool,
+    pub(crate) notes: Vec<String>,
+}
+
+/// The binding through which an app in this language calls TFLite, if there is such a binding here.
+fn binding_of(language: Language) -> Option<Binding> {
+    match language {
+        Language::C => Some(Binding::C),
+        Language::Java => Some(Binding::Java),
+        Language::Python => Some(Binding::Python),
+        Language::Swift | Language::Dart | Language::Javascript | Language::Go => None,
+    }
+}
+
+/// Java and Python turn XNNPACK on unasked, and the C API and the bindings on top of it do not.
+fn uses_xnnpack(report: &Report) -> bool {
+    let is_on_stack = report.frames.iter().filter_map(|frame| frame.function.as_ref()).any(|name| name.contains("xnn"));
+    is_on_stack || matches!(report.language, Language::Java | Language::Python)
+}
+
+fn architecture_for(report: &Report) -> Arch {
+    let is_phone = |module: &String| module.starts_with("libart") || module.ends_with("_jni.so");
+    match report.architecture {
+        _ if !report.is_crash() => Arch::HOST,
+        Some(Architecture::Aarch64 | Architecture::Arm) => Arch::Aarch64,
+        Some(Architecture::X86_64 | Architecture::X86) => Arch::HOST,
+        None if report.frames.iter().filter_map(|frame| frame.module.as_ref()).any(is_phone) => Arch::Aarch64,
+        None => Arch::HOST,
+    }
+}
+
+fn default_profile(report: &Report) -> Profile {
+    // A sanitizer's report is compared with a sanitizer's.
+    let detector = if report.kind == Kind::Sanitizer { Detector::Asan } else { Detector::Guard };
+    let profile = match architecture_for(report) {
+        Arch::Aarch64 if report.is_crash() => Profile::of(Arch::Aarch64, detector),
+        _ => Profile::of_host(detector),
+    };
+    profile.expect("the table has both detectors on both architectures")
 }
 
 impl Plan {
-    /// `device` is the architecture of the device that it runs on.
-    pub fn new(report: &Report, asked: Option<Profile>, device: Option<Arch>) -> Plan {
-        let placed = |profile: Profile| device.and_then(|arch| profile.on(arch)).unwrap_or(profile);
-        let mut notes = Vec::new();
-        if !is_crash(report) {
-            let binding = refusals::binding(report);
-            if binding == Binding::C && report.language != triage::Language::C {
-                notes.push(format!(
-                    "There is no {:?} binding here, so it ran through the C API beneath it.",
-                    report.language
-                ));
+    pub(crate) fn new(report: &Report, asked: Option<Profile>, settings: &Settings) -> runner::Result<Plan> {
+        let profile = match (asked, settings.device.as_ref().and_then(|device| device.hardware.arch())) {
+            (Some(asked), _) => settings.profile_for(asked)?,
+            (None, Some(arch)) => {
+                Profile::of(arch, default_profile(report).detector()).unwrap_or(default_profile(report))
             }
-            return Plan { profile: placed(asked.unwrap_or(named("host-guard"))), sanitised: None, binding, notes };
-        }
-        let is_intel = matches!(report.architecture, Some(triage::Architecture::X86_64 | triage::Architecture::X86));
-        let is_phone = report
-            .frames
-            .iter()
-            .any(|it| it.module.as_ref().is_some_and(|name| name.starts_with("libart") || name.ends_with("_jni.so")));
-        let on_arm = device.map_or(report.architecture.map_or(is_phone, |_| !is_intel), |arch| arch == Arch::Aarch64);
-        let (guard, asan) = if on_arm {
-            (named("arm64-guard"), named("arm64-asan"))
-        } else {
-            (named("host-guard"), named("host-asan"))
+            (None, None) => default_profile(report),
         };
-        // A sanitizer's report is compared with a sanitizer's.
-        let profile = placed(asked.unwrap_or(if report.kind == Kind::Sanitizer { asan } else { guard }));
-        match report.architecture {
-            Some(theirs) if theirs.to_string() != profile.arch().to_string() => {
-                notes.push(format!("The report is from {theirs}, and this ran on {}.", profile.arch()))
+        let mut plan = Plan { routes: Vec::new(), for_bundle: None, xnnpack: uses_xnnpack(report), notes: Vec::new() };
+        let is_elsewhere = settings.device.is_some() || matches!(settings.runtime, RuntimeChoice::Library(_));
+        // A comparison of sizes, or a buffer's own exception, never gets as far as the C API.
+        let is_bindings_own = !report.is_crash()
+            && !search::suits(report)
+            && (symptom::is_described_by(report)
+                || report.hypotheses.iter().any(|it| it.id == HypothesisId::BufferPosition));
+        match binding_of(report.language) {
+            Some(Binding::C) => {}
+            // Google's wheels have no sanitizer to compare with.
+            Some(binding) if binding.abilities().interface.is_in_wheel() && report.kind == Kind::Sanitizer => {}
+            Some(binding) if is_bindings_own => {
+                plan.routes.push(Route { binding, profile });
+                return Ok(plan);
             }
-            None => notes.push(format!("The report names no architecture, and this ran on {}.", profile.arch())),
-            Some(_) => {}
+            Some(binding) if profile.can_run(binding) && !is_elsewhere => plan.routes.push(Route { binding, profile }),
+            Some(binding) => {
+                plan.for_bundle = Profile::of_host(Detector::Guard).map(|profile| Route { binding, profile })
+            }
+            None => plan.notes.push(format!(
+                "There is no {:?} binding here, so it ran through the C API beneath it.",
+                report.language
+            )),
         }
-        let sanitised = (profile.detector() == Detector::Guard)
-            .then(|| if profile.is_host() { named("host-asan") } else { named("arm64-asan") });
-        Plan { profile, sanitised, binding: Binding::C, notes }
-    }
+        plan.routes.push(Route { binding: Binding::C, profile });
 
-    /// As set-up takes them.
-    pub fn parts(&self) -> Vec<String> {
-        let first = self.profile.setup_part(self.profile.runtime(), self.binding);
-        [first].into_iter().chain(self.sanitised.map(|profile| profile.to_string())).collect()
+        let ours = profile.arch();
+        match report.architecture {
+            _ if !report.is_crash() => {}
+            None => plan.notes.push(format!("The report names no architecture, and this ran on {ours}.")),
+            Some(theirs) if theirs.to_string() == ours.to_string() => {}
+            Some(theirs) => plan.notes.push(format!("The report is from {theirs}, and this ran on {ours}.")),
+        }
+        Ok(plan)
     }
-}
-
-/// The controls come first. It fails when the report cannot be turned into cases, and says why.
-pub fn trials(report: &Report, users: Option<&UsersModel>) -> anyhow::Result<Vec<Trial>> {
-    if is_crash(report) { crashes::trials(report, users) } else { refusals::trials(report, users) }
 }

@@ -1,73 +1,65 @@
-//! A case that puts one hypothesis to the test, and the model that it runs on.
+//! A trial: a case that puts one hypothesis to the test.
 
-use scenario::{Binding, Case, Element, FileRef, Graph, Model, Synthetic};
-use triage::HypothesisId as Id;
-use triage::Report;
+use scenario::{Backing, Binding, Case, InterpreterOptions, Steps};
+use serde::Serialize;
+use triage::{Phase, Report};
 
-/// The hypothesis of the calls that keep the contract.
-pub(crate) const CONTROL: Id = Id::KernelFault;
+use crate::subject::Subject;
 
-pub struct Trial {
-    pub(crate) hypothesis: Id,
+/// How much a run that fits the report shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Shows {
+    /// The case makes the hypothesis's own mistake, and that gives the report.
+    Mechanism,
+    /// The case only gets the same refusal. It does not show why the app's data is as it is.
+    Symptom,
+}
+
+#[derive(Clone)]
+pub(crate) struct Trial {
+    /// Its `about` says what it does.
     pub(crate) case: Case,
+    /// The phase in which it is meant to fail.
+    pub(crate) phase: Phase,
+    pub(crate) shows: Shows,
 }
 
-/// The user's model, with what `inspect` knows of it.
-pub struct UsersModel<'a> {
-    pub file: FileRef,
-    pub model: &'a triage::model::Model,
-    /// Its place among the models that `triage` was given.
-    pub place: usize,
+/// All that a trial is written from.
+#[derive(Clone)]
+pub(crate) struct Scene<'a> {
+    pub(crate) report: &'a Report,
+    pub(crate) subject: Subject,
+    pub(crate) binding: Binding,
+    /// As the app would create its interpreter.
+    pub(crate) options: InterpreterOptions,
 }
 
-impl UsersModel<'_> {
-    /// The input or output that fits the report, or else the first.
-    pub(crate) fn index(&self, report: &Report, is_input: bool) -> usize {
-        let mut fitting = report.tensors.iter().filter(|it| (it.model, it.is_input) == (self.place, is_input));
-        fitting.next().map_or(0, |it| it.index)
+impl<'a> Scene<'a> {
+    pub(crate) fn on(&self, subject: Subject) -> Scene<'a> {
+        Scene { subject, ..self.clone() }
     }
-}
 
-/// A model whose input and output have so many bytes.
-pub(crate) fn sized(bytes: u64) -> Synthetic {
-    let element = if bytes.is_multiple_of(4) { Element::Float32 } else { Element::Uint8 };
-    Synthetic::new(Graph::Increment, element, vec![(bytes / element.size() as u64).try_into().unwrap_or(i32::MAX)])
-}
+    pub(crate) fn created(&self) -> Steps {
+        Steps::created(self.options)
+    }
 
-/// `steps` is our own text, with numbers filled in. It fails on sizes that pass the limits of a case.
-pub(crate) fn trial(
-    hypothesis: Id,
-    about: &str,
-    binding: Binding,
-    model: &Model,
-    steps: &str,
-) -> anyhow::Result<Trial> {
-    let text = format!("(version: 1, binding: {binding}, model: File(path: \"\", sha256: \"\"), steps: [{steps}])");
-    let mut case = Case::from_bytes(text.as_bytes())?;
-    (case.model, case.about) = (model.clone(), about.into());
-    Ok(Trial { hypothesis, case: Case::from_bytes(&case.to_artifact()?)? })
-}
+    pub(crate) fn ready(&self) -> Steps {
+        Steps::ready(self.options)
+    }
 
-pub(crate) fn create(threads: i32) -> String {
-    format!("MapModel(model: 0), CreateInterpreter(interpreter: 0, model: 0, threads: {threads})")
-}
+    /// Memory for a buffer that really goes when it is released. The guard allocator leaves small heap blocks alone,
+    /// and only a garbage collector frees the heap of a language that has one.
+    pub(crate) fn backing(&self) -> Backing {
+        let is_small = self.report.copy.is_some_and(|copy| copy.length < 4096);
+        if is_small || self.binding.abilities().checks_copies { Backing::Mapping } else { Backing::Heap }
+    }
 
-/// Fills every input, runs, and reads every output, all at the right sizes.
-pub(crate) fn plain_run(users: Option<&UsersModel>, contents: &str) -> String {
-    let count = |tensors: &[triage::model::Tensor]| tensors.len().min(100);
-    let (inputs, outputs) = users.map_or((1, 1), |users| (count(&users.model.inputs), count(&users.model.outputs)));
-    let copy_in = |n| {
-        format!(
-            "MakeBuffer(buffer: {n}, size: Exact(0, Input({n})), contents: {contents}), CopyIn(buffer: {n}, on: 0, input: {n}), "
-        )
-    };
-    let copy_out = |n: usize| {
-        format!(
-            ", MakeBuffer(buffer: {0}, size: Exact(0, Output({n}))), CopyOut(on: 0, output: {n}, buffer: {0})",
-            100 + n
-        )
-    };
-    let (copies_in, copies_out): (String, String) =
-        ((0..inputs).map(copy_in).collect(), (0..outputs).map(copy_out).collect());
-    format!("Allocate(on: 0), {copies_in}Invoke(on: 0){copies_out}")
+    /// A trial that shows a mechanism.
+    pub(crate) fn trial(&self, phase: Phase, about: &str, steps: Steps) -> Trial {
+        let mut case = Case::new(self.binding, self.subject.model.clone(), steps.into());
+        case.about = about.into();
+        case.pinned = self.report.copy.map(|copy| copy.length).into_iter().collect();
+        Trial { case, phase, shows: Shows::Mechanism }
+    }
 }

@@ -1,6 +1,7 @@
 //! Cases and everything that can be decided about them without running TFLite.
 
 mod binding;
+mod builder;
 mod case;
 mod contract;
 mod correct;
@@ -24,6 +25,7 @@ mod step;
 mod trigger;
 
 pub use binding::{Abilities, Binding, Interface};
+pub use builder::{InterpreterOptions, Steps};
 pub use case::{Case, Expect, Explore, FileRef, InvalidCase};
 pub use contract::{BufferFacts, Contract, Facts, Reply, TensorFacts, Verdict};
 pub use correct::corrections;
@@ -35,6 +37,7 @@ pub use known::{KnownFault, KnownFaults};
 pub use model::{Aspect, Edit, Element, Form, Graph, Model, OperatorModel, Port, Synthetic, TensorValues, forms};
 pub use mutate::{Source, mutate, mutate_mapping, mutate_variants};
 pub use odds::Odds;
+pub use operands::{DrawnInputs, draw_inputs};
 pub use rule::{Blame, Rule};
 pub use shrink::{Shrunk, shrink};
 pub use step::{Backing, Claim, Contents, Handle, Length, Primitive, Size, Step, StepKind, Tensor};

@@ -1,6 +1,8 @@
 //! Draws shapes and values for a model's inputs. Each stays close to the model's own, which operators then accept.
 
 use arbitrary::{Result, Unstructured};
+use rand::rngs::SmallRng;
+use rand::{RngCore, SeedableRng};
 
 use crate::{Handle, Port, Step};
 
@@ -76,4 +78,21 @@ pub(crate) fn values(ports: &[Port], u: &mut Unstructured) -> Result<Vec<Vec<i64
         lists[index][place] = value(port, u)?;
     }
     Ok(lists)
+}
+
+/// Other shapes and values for a model's inputs, as the fuzzer would draw them.
+pub struct DrawnInputs {
+    /// Of the interpreter with the handle 0.
+    pub resizes: Vec<Step>,
+    pub values: Vec<Vec<i64>>,
+}
+
+/// The same seed gives the same result.
+pub fn draw_inputs(ports: &[Port], seed: u64) -> DrawnInputs {
+    let mut entropy = [0; 256];
+    SmallRng::seed_from_u64(seed).fill_bytes(&mut entropy);
+    let u = &mut Unstructured::new(&entropy);
+    // Both fail only for a model with no inputs.
+    let resizes = if seed.is_multiple_of(3) { Vec::new() } else { resizes(0, ports, u).unwrap_or_default() };
+    DrawnInputs { resizes, values: values(ports, u).unwrap_or_default() }
 }

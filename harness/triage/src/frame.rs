@@ -103,6 +103,14 @@ impl Frame {
         Some(last.replace("{call}", "()").replace("{space}", " "))
     }
 
+    /// Whether its code is the system's or the language's own, in whichever module that code has ended up.
+    pub fn is_system(&self) -> bool {
+        let is_header = self.file.as_deref().is_some_and(|file| file.contains("/c++/") || file.contains("sysdeps/"));
+        is_header
+            || self.module.as_deref().is_some_and(|module| SYSTEM_MODULE.is_match(module))
+            || self.bare_function().is_some_and(|name| SYSTEM_FUNCTION.is_match(&name))
+    }
+
     pub(crate) fn owner(&self) -> Owner {
         let function = self.function.as_deref().unwrap_or("");
         let (module, file) = (self.module.as_deref().unwrap_or(""), self.file.as_deref().unwrap_or(""));

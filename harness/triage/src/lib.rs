@@ -25,5 +25,5 @@ pub use names::{Access, Architecture, HypothesisId, Phase, Side, Signal};
 pub use native::sanitizer::{ModuleOffset, SanitizerReport, read_sanitizer, sanitizer_ran_out_of_memory};
 pub use origin::Platform;
 pub use problems::{Problem, Problems, Share, Tally};
-pub use report::{CopyFault, Hypothesis, Kind, Language, Named, Report, RuledOut};
+pub use report::{CopyFault, Hypothesis, Kind, Language, Named, Report, RuledOut, ShapeDifference};
 pub use scan::{Error, scan, scan_with_noise};

@@ -205,7 +205,24 @@ pub(crate) fn clipped(text: &str) -> String {
     text.trim().chars().take(crate::limits::TEXT).collect()
 }
 
+/// How data differs from a tensor, in a message that gives neither shape whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ShapeDifference {
+    Ranks { tensor: u64, data: u64 },
+    Dimension { axis: u64, tensor: u64, data: u64 },
+}
+
 impl Report {
+    pub fn shape_difference(&self) -> Option<ShapeDifference> {
+        match self.detail {
+            Detail::Ranks { tensor, buffer } => Some(ShapeDifference::Ranks { tensor, data: buffer }),
+            Detail::Dimension { axis, tensor, buffer } => {
+                Some(ShapeDifference::Dimension { axis, tensor, data: buffer })
+            }
+            _ => None,
+        }
+    }
+
     pub(crate) fn clarity(&self) -> Clarity {
         match self.detail {
             Detail::Said(saying) => saying.clarity,
@@ -232,7 +249,7 @@ impl Report {
     }
 
     /// Whether its words hold all of another message's.
-    pub(crate) fn has_wording_of(&self, other: &Report) -> bool {
+    pub fn has_wording_of(&self, other: &Report) -> bool {
         !other.wording.is_empty() && self.wording.contains(&other.wording)
     }
 

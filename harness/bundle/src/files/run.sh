@@ -105,7 +105,7 @@ build() {
   java)
     need javac default-jdk-headless
     cp "$here/lib/tensorflow-lite.jar" .
-    javac -nowarn -cp tensorflow-lite.jar -d . ./*.java 2>javac.log || { cat javac.log >&2 && return 1; }
+    javac -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -proc:none -nowarn -cp tensorflow-lite.jar -d . ./*.java 2>javac.log || { cat javac.log >&2 && return 1; }
     [ "$detector" = guard ] || launch+=("LD_PRELOAD=$("$cc" -print-file-name=libasan.so)")
     launch+=(java -cp .:tensorflow-lite.jar -Djava.library.path=. -Dfile.encoding=UTF-8 -Dsun.stderr.encoding=UTF-8
       -Dstderr.encoding=UTF-8 -Xmx1g -XX:+UseSerialGC -XX:-UsePerfData)

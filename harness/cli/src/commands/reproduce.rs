@@ -2,24 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow};
-use bundle::{Contents, Doubt};
+use anyhow::Context;
+use bundle::Doubt;
 use intake::Intake;
-use intake::models::Opened;
-use reproduce::plan::{self, Plan};
-use reproduce::{Findings, Reproduction, UsersModel, investigate, tell};
-use runner::text::row;
-use runner::{
-    Classify, Detector, Draft, Execute, Failure, Missing, Profile, Result, Runner, RuntimeChoice, Settings, describe,
-    files,
-};
-use scenario::{Case, FileRef};
+use reproduce::{Bundle, Conclusion, Obstacle, Published, Request};
+use runner::{Classify, Profile, Result};
+use scenario::Case;
 use serde_json::{Value, json};
 use triage::Report;
 
-use crate::explain;
-use crate::options::{Aids, Options, profile_name};
-use crate::output::{Answer, progress, quoted};
+use crate::options::{Aids, Options, XnnpackFlag, profile_name};
+use crate::output::{Answer, progress};
+use crate::{explain, verdicts};
+
+/// The text of each regression case in which a kernel crashes.
+const KNOWN_CASES: &[&str] = include!(concat!(env!("OUT_DIR"), "/known_cases.rs"));
 
 /// Run a report's hypotheses on the real interpreter, and write a verified bundle for each that fits
 #[derive(clap::Args)]
@@ -46,6 +43,8 @@ pub(crate) struct Args {
     #[command(flatten)]
     aids: Aids,
     #[command(flatten)]
+    xnnpack: XnnpackFlag,
+    #[command(flatten)]
     options: Options,
 }
 
@@ -71,230 +70,105 @@ fn choose<'a>(args: &Args, all: &'a Intake) -> anyhow::Result<&'a Report> {
     Ok(commonest)
 }
 
-/// The model to run: the only one, or the one with a tensor that fits.
-fn choose_model(report: &Report, models: &[Opened]) -> anyhow::Result<Option<usize>> {
-    let fitting =
-        report.tensors.first().map(|it| it.model).filter(|&first| report.tensors.iter().all(|it| it.model == first));
-    let place = match models {
-        [] => return Ok(None),
-        [_] => 0,
-        _ => fitting.ok_or_else(|| {
-            let names: Vec<String> = models.iter().map(|it| quoted(it.name.as_ref())).collect();
-            anyhow!("the archive holds several models; pass one of these to --model: {}", names.join(" "))
-        })?,
+/// The answer for a report that was not put to the interpreter.
+fn not_run(report: &Report, place: &str, obstacle: &Obstacle) -> Answer {
+    let (outcome, heading, status) = match obstacle {
+        Obstacle::NotApplicable(_) => ("not_applicable", "Not applicable at the interpreter", 0),
+        Obstacle::NotTiedToTflite | Obstacle::WrongModel(_) => ("not_reproduced", "Not reproduced", 1),
     };
-    let Opened { name, model, .. } = &models[place];
-    let is_the_point = report.kind == triage::Kind::ModelError || report.phase == Some(triage::Phase::Load);
-    match model.problems.first().filter(|_| !model.is_whole() && !is_the_point) {
-        Some(problem) => Err(anyhow!("cannot use {name}. {}", problem.message)),
-        None => Ok(Some(place)),
-    }
-}
-
-/// An answer for a report that was not put to the interpreter.
-fn without_running(report: &Report, place: &str, outcome: &str, reason: &str) -> Answer {
-    let heading = if outcome == "not_applicable" { "Not applicable at the interpreter" } else { "Not reproduced" };
+    let reason = obstacle.to_string();
     Answer {
         text: format!("{heading}. {reason}\n\n{}", explain::in_full(report, place, false)),
-        json: json!({ "outcome": outcome, "reason": reason, "reproductions": [], "ruled_out": [], "report": report }),
-        status: (outcome != "not_applicable").into(),
+        json: json!({
+            "outcome": outcome, "reason": reason, "reproductions": [], "ruled_out": [], "undecided": [], "report": report,
+        }),
+        status,
     }
 }
 
-/// What a sanitizer makes of a case: on the same architecture if that is set up, and else on the host.
-fn sanitizer_account(settings: &Settings, wanted: Profile, case: &Case) -> Result<(String, Value)> {
-    let options = settings.with_runtime(RuntimeChoice::Own);
-    let Ok(mut runner) = Runner::new(wanted, &options)
-        .or_else(|_| Runner::new(Profile::of_host(Detector::Asan).unwrap_or(wanted), &options))
-    else {
-        return Ok((format!("not run. {}", settings.kit.advice(&wanted.to_string())), Value::Null));
-    };
-    let run = match runner.run(case) {
-        Err(failure @ Failure::Environment(_)) => return Ok((format!("not run: {failure}"), Value::Null)),
-        run => run?,
-    };
-    let text = format!("{}: {}", runner.profile(), tell::account(&run));
-    let class = run.crash.as_ref().map(|crash| &crash.class);
-    let json = json!({ "profile": runner.profile().to_string(), "outcome": run.outcome, "class": class, "account": text, "log": run.log });
-    Ok((text, json))
+fn bundle_json(bundle: &Bundle, out: &Path) -> Value {
+    let folder = out.join(&bundle.folder);
+    json!({
+        "bundle": folder.display().to_string(),
+        "zip": folder.join(bundle::ZIP).display().to_string(),
+        "binding": bundle.binding,
+        "profile": bundle.profile,
+        "verified": bundle.written.verified,
+        "not_verified_because": bundle.written.not_verified_because,
+        "twin_verified": bundle.written.twin_verified,
+    })
 }
 
-struct Writer<'a> {
-    args: &'a Args,
-    report: &'a Report,
-    plan: &'a Plan,
-    runner: &'a Runner,
-    draft: &'a Draft,
-    /// A model out of an archive has no path of its own, and is kept beside the cases.
-    unpacked: Option<&'a Path>,
-}
-
-impl Writer<'_> {
-    fn store(&self, name: &str, mut case: Case) -> anyhow::Result<()> {
-        for file in case.files_mut() {
-            file.path = match self.unpacked {
-                Some(from) => {
-                    std::fs::copy(from, self.draft.path().join("model.tflite")).map(|_| "model.tflite".into())?
-                }
-                None => pathdiff::diff_paths(&file.path, &self.draft.target).context("both paths are absolute")?,
-            };
-        }
-        Ok(std::fs::write(self.draft.path().join(name), case.to_text()?)?)
+fn reproduction_json(published: &Published, out: &Path) -> Value {
+    let (found, shown) = (&published.found, |path: &PathBuf| out.join(path).display().to_string());
+    let mut json = bundle_json(&published.bundle, out);
+    for (name, value) in [
+        ("hypothesis", json!(found.name())),
+        ("shows", json!(found.shows)),
+        ("about", json!(found.case.about)),
+        ("model", json!(published.model)),
+        ("case", json!(shown(&published.case))),
+        ("twin", json!(published.twin.as_ref().map(shown))),
+        ("hits", json!(found.odds.hits)),
+        ("runs", json!(found.odds.runs)),
+        ("runtime", json!(found.run.runtime)),
+        ("xnnpack", json!(found.run.xnnpack)),
+        ("signature", json!(found.run.signature)),
+        ("blame", json!(found.run.blame)),
+        ("exception", json!(found.run.exception)),
+        ("resemblance", json!(found.resemblance)),
+        ("sanitizer", json!(published.sanitizer)),
+        ("kotlin", json!(published.kotlin)),
+        ("in_apps_binding", json!(published.in_apps_binding.as_ref().map(|bundle| bundle_json(bundle, out)))),
+    ] {
+        json[name] = value;
     }
-
-    /// Writes the case, its twin and its bundle, and tells of them.
-    fn write(&self, number: usize, found: &Reproduction) -> Result<(String, Value, bundle::Written)> {
-        let (id, out) = (&*found.hypothesis.to_string(), &self.args.out);
-        progress(&format!("building and running the standalone program for {id}"));
-        let (case_name, twin_name) = (format!("{id}.ron"), format!("{id}.fixed.ron"));
-        self.store(&case_name, found.case.clone()).or_environment()?;
-        if let Some((twin, _)) = &found.twin {
-            self.store(&twin_name, twin.clone()).or_environment()?;
-        }
-        let account = self
-            .plan
-            .sanitised
-            .map(|profile| sanitizer_account(self.runner.settings(), profile, &found.case))
-            .transpose()?;
-        let (account, account_json) = account.unzip();
-        let is_run = account_json.as_ref().is_some_and(Value::is_object);
-        let beside = account.iter().filter(|_| is_run).map(|account| format!("\nOn {account}\n"));
-        let mut resemblance = format!("{}\n\n{}", found.case.about, found.resemblance.table());
-        resemblance.extend(beside);
-        for hypothesis in self.report.hypotheses.iter().filter(|it| it.id == found.hypothesis) {
-            let (evidence, check, fix) = (hypothesis.evidence_for.join(" "), &hypothesis.check, &hypothesis.fix);
-            resemblance += &format!("\n{}. {evidence}\nCheck: {check}\nFix: {fix}\n", hypothesis.summary);
-        }
-        let contents = Contents {
-            repro: (&found.case, &found.run),
-            odds: found.odds,
-            twin: found.twin.as_ref().map(|(case, run)| (case, run)),
-            resemblance: Some(&resemblance),
-            with_files: self.args.include_model,
-        };
-        let written = bundle::write(&self.draft.path().join(id), self.runner, &contents)?;
-
-        let shown = |name: &str| out.join(name).display().to_string();
-        let text = tell::reproduction(
-            self.report,
-            number,
-            found,
-            account.as_deref(),
-            &format!("{}, {}", shown(id), written.status()),
-        );
-        let json = json!({
-            "hypothesis": id,
-            "about": found.case.about,
-            "case": shown(&case_name),
-            "twin": found.twin.as_ref().map(|_| shown(&twin_name)),
-            "bundle": shown(id),
-            "zip": shown(&format!("{id}/{}", bundle::ZIP)),
-            "verified": written.verified,
-            "not_verified_because": written.not_verified_because,
-            "twin_verified": written.twin_verified,
-            "hits": found.odds.hits,
-            "runs": found.odds.runs,
-            "signature": found.run.signature,
-            "blame": found.run.blame,
-            "exception": found.run.exception,
-            "resemblance": found.resemblance,
-            "sanitizer": account_json,
-        });
-        Ok((text, json, written))
-    }
-}
-
-/// What is missing is named with all else that the report needs, so that one set-up is enough.
-fn runner(plan: &Plan, options: &Settings) -> Result<Runner> {
-    let mut runner = Runner::new(plan.profile, options).and_then(|it| it.check_binding(plan.binding).map(|_| it));
-    if let Err(Failure::Environment(error)) = &mut runner
-        && let Some(missing) = error.downcast_mut::<Missing>().filter(|it| it.parts != "android")
-    {
-        missing.parts = plan.parts().join(" ");
-    }
-    runner
+    json
 }
 
 pub(crate) fn run(args: Args) -> Result<Answer> {
     let all = args.aids.read(std::slice::from_ref(&args.report))?;
     let report = choose(&args, &all).or_bad_input()?;
     let place = format!("{}:{}", args.report.display(), report.line);
-    Draft::check(&args.out).or_bad_input()?;
-    let chosen = choose_model(report, &all.models).or_bad_input()?;
-    let users = chosen.map(|place| {
-        let path = all.models[place].path.canonicalize()?;
-        anyhow::ensure!(path.to_str().is_some(), "the model's full path is not UTF-8");
-        Ok(UsersModel { file: FileRef { sha256: files::sha256(&path)?, path }, model: &all.models[place].model, place })
-    });
-    let users = users.transpose().or_bad_input()?;
-
-    let settings = args.options.settings()?;
-    let device = &settings.device;
-    let hardware = device.as_ref().map(|device| &device.hardware);
-    let plan = Plan::new(report, args.profile, hardware.and_then(|it| it.arch()));
-    bundle::check_profile(plan.profile)?;
-    let trials = match plan::not_applicable(report) {
-        Some(reason) => Err(without_running(report, &place, "not_applicable", reason)),
-        None => plan::trials(report, users.as_ref()).map_err(|error| {
-            without_running(report, &place, "not_reproduced", &format!("No case could be made: {error:#}."))
-        }),
+    let settings = args.xnnpack.apply(args.options.settings()?);
+    let known_case = |text: &&str| Case::from_bytes(text.as_bytes()).expect("the tests read every regression case");
+    let request = Request {
+        report,
+        models: &all.models,
+        version_in_apk: args.aids.model().and_then(intake::tflite_version_in_archive),
+        profile: args.profile,
+        out: &args.out,
+        include_model: args.include_model,
+        known_cases: &|| KNOWN_CASES.iter().map(known_case).collect(),
     };
     if args.needs {
-        let parts = if trials.is_ok() { plan.parts() } else { Vec::new() };
+        let parts = reproduce::needs(&request, &settings)?;
         return Ok(Answer { text: parts.join(" ") + "\n", json: json!({ "needs": parts }), status: 0 });
     }
-    let trials = match trials {
-        Ok(trials) => trials,
-        Err(answer) => return Ok(answer),
-    };
-    let draft = Draft::open(&args.out).or_bad_input()?;
-    let (mut runner, mut findings) = (runner(&plan, &settings)?, Findings::default());
-    let failure = match investigate(&mut runner, report, &trials, &mut findings) {
-        Err(failure @ Failure::Environment(_)) if !findings.reproductions.is_empty() => Some(failure),
-        result => result.map(|()| None)?,
+    let results = match reproduce::reproduce(&request, &settings)? {
+        Conclusion::NotRun(obstacle) => return Ok(not_run(report, &place, &obstacle)),
+        Conclusion::Ran(results) => results,
     };
 
-    let found = &findings.reproductions;
-    let mut text = match found.len() {
-        0 => format!("Not reproduced on {}: no case was seen to fit the report.\n", plan.profile),
-        1 => format!("Reproduced on {}. The mechanism fits the report, which does not prove it.\n", plan.profile),
-        count => {
-            format!("Reproduced on {}: {count} mechanisms fit the report, which proves none of them.\n", plan.profile)
-        }
-    };
-    found.iter().take(1).for_each(|first| row(&mut text, "runtime", describe::runtime(&first.run)));
-    row(&mut text, "controls", tell::controls(&findings));
-    plan.notes.iter().for_each(|note| row(&mut text, "note", note));
-    let unpacked = chosen.map(|place| &all.models[place]).filter(|it| it.archive.is_some()).map(|it| it.path.as_path());
-    let writer = Writer { args: &args, report, plan: &plan, runner: &runner, draft: &draft, unpacked };
-    let (mut reproductions, mut could_not_run) = (Vec::new(), false);
-    for (index, reproduction) in found.iter().enumerate() {
-        let (told, json, written) = writer.write(index + 1, reproduction)?;
-        text += &told;
-        reproductions.push(json);
-        // The crash has been reproduced, with or without a compiler for its bundle.
-        could_not_run |= matches!(written.not_verified_because, Some(Doubt::CouldNotRun(_)));
-    }
-    text += &tell::others(&findings);
-    match found.first() {
-        Some(first) => {
-            draft.publish().or_environment()?;
-            let bundle = args.out.join(first.hypothesis.to_string());
-            let (issue, zip) = (quoted(&bundle.join("ISSUE.md")), quoted(&bundle.join(bundle::ZIP)));
-            text += &format!("\nNext: paste {issue} into the bug report, and attach {zip}\n");
-        }
-        None => text += &format!("\n{}", explain::in_full(report, &place, false)),
+    let (mut text, found) = (verdicts::text(&results, report, &args.out), &results.reproductions);
+    if found.is_empty() {
+        text += &format!("\n{}", explain::in_full(report, &place, false));
     }
     let json = json!({
         "outcome": if found.is_empty() { "not_reproduced" } else { "reproduced" },
-        "profile": plan.profile.to_string(),
-        "device": hardware,
-        "notes": plan.notes,
-        "controls": findings.controls,
-        "reproductions": reproductions,
-        "ruled_out": findings.ruled_out,
-        "undecided": findings.undecided,
+        "profile": results.profile,
+        "device": settings.device.as_ref().map(|device| &device.hardware),
+        "notes": results.notes,
+        "reason": found.is_empty().then(|| results.notes.join(" ")),
+        "controls": results.controls,
+        "reproductions": found.iter().map(|published| reproduction_json(published, &args.out)).collect::<Vec<_>>(),
+        "ruled_out": results.ruled_out,
+        "undecided": results.undecided,
         "report": report,
     });
-    Answer { text, json, status: if could_not_run { 3 } else { found.is_empty().into() } }.unless(failure)
+    // The failure has been reproduced, with or without a compiler for its bundle.
+    let could_not_run =
+        |published: &Published| matches!(published.bundle.written.not_verified_because, Some(Doubt::CouldNotRun(_)));
+    let status = if found.iter().any(could_not_run) { 3 } else { found.is_empty().into() };
+    Answer { text, json, status }.unless(results.failure)
 }

@@ -1,0 +1,57 @@
+//! The interpreter is closed while it is still in use.
+//!
+//! A close on another thread, in the middle of a copy, cannot be timed. A view that is taken before the close, and copied
+//! after it, stands for that.
+
+use scenario::Rule;
+use triage::Phase;
+
+use super::test::{Kotlin, Test};
+use crate::trial::{Scene, Trial};
+
+pub(super) const TEST: Test = Test {
+    trials,
+    rule: Some(Rule::ClosedDuringUse),
+    ruled_out_by: &[],
+    kotlin: Some(Kotlin {
+        before: "executor.execute { interpreter.run(input, output) }\n\
+                interpreter.close() // on the main thread, while that may still be running",
+        after: "executor.execute { interpreter.run(input, output) }\n\
+                executor.execute { interpreter.close() } // on the same single thread, after every run\n\
+                executor.shutdown()",
+    }),
+};
+
+fn trials(scene: &Scene) -> Vec<Trial> {
+    let (input, output) = (scene.subject.input(), scene.subject.output());
+    let with_buffer = |tensor| scene.ready().buffer_for(tensor, scene.backing());
+    vec![
+        scene.trial(
+            Phase::Copy,
+            "The interpreter is closed after an output's data is fetched, and before it is copied.",
+            with_buffer(output).take_view(output).delete().read_view(),
+        ),
+        scene.trial(
+            Phase::Copy,
+            "The interpreter is closed after an input's data is fetched, and before it is written.",
+            with_buffer(input).take_view(input).delete().write_view(),
+        ),
+        scene.trial(
+            Phase::Copy,
+            "An input is copied in after the interpreter is closed.",
+            with_buffer(input).delete().copy(input),
+        ),
+        scene.trial(
+            Phase::Copy,
+            "An output is copied out after the interpreter is closed.",
+            with_buffer(output).delete().copy(output),
+        ),
+        scene.trial(Phase::Invoke, "The interpreter runs after it is closed.", scene.ready().delete().invoke()),
+        scene.trial(
+            Phase::Allocate,
+            "Tensors are allocated after the interpreter is closed.",
+            scene.created().delete().allocate(),
+        ),
+        scene.trial(Phase::Close, "The interpreter is closed twice.", scene.created().delete().delete()),
+    ]
+}

@@ -1,0 +1,256 @@
+//! Writes what was reproduced into the output folder: each case, its twin and its bundles.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use bundle::{Contents, Written};
+use runner::minimise::{self, Minimiser, STEADY_RUNS};
+use runner::{Classify, Detector, Draft, Execute, Failure, Outcome, Profile, Result, Run, Runner, RuntimeChoice};
+use scenario::{Binding, Case};
+use serde::Serialize;
+use triage::{Language, Report};
+
+use crate::findings::Reproduction;
+use crate::hypothesis::{self, Kotlin, Method, method};
+use crate::investigate::Inquiry;
+use crate::plan::Route;
+use crate::runtime;
+use crate::trial::Shows;
+
+/// A reproduction as it lies in the output folder. Its paths start at that folder.
+pub struct Published {
+    pub found: Reproduction,
+    /// The user's model that it ran on, as `--model` takes it.
+    pub model: Option<String>,
+    pub case: PathBuf,
+    pub twin: Option<PathBuf>,
+    pub bundle: Bundle,
+    /// The same mistake in the app's own binding, when the reproduction is in another.
+    pub in_apps_binding: Option<Bundle>,
+    pub sanitizer: Option<Account>,
+    pub kotlin: Option<Kotlin>,
+}
+
+pub struct Bundle {
+    pub folder: PathBuf,
+    pub binding: Binding,
+    pub profile: Profile,
+    pub written: Written,
+}
+
+/// What a sanitizer makes of a case.
+#[derive(Serialize)]
+pub struct Account {
+    pub profile: Profile,
+    /// The version of TFLite that it ran on.
+    pub runtime: String,
+    /// If not, it must not be shown under the heading of the runtime that the reproduction ran on.
+    pub is_same_runtime: bool,
+    outcome: Outcome,
+    class: Option<runner::Class>,
+    /// One line, which starts with the profile.
+    pub account: String,
+    log: String,
+}
+
+fn one_line(run: &Run) -> String {
+    let Some(crash) = &run.crash else { return format!("it saw no fault ({})", run.outcome) };
+    let of_library = |frames: &[runner::Frame]| {
+        let own = frames.iter().filter(|frame| run.is_in_library(frame) && !frame.inlined);
+        own.filter_map(|frame| frame.function.clone()).find(|name| !name.starts_with("std::"))
+    };
+    let mut line = crash.class.to_string();
+    if let Some(access) = crash.access {
+        line += &format!(", {access}");
+    }
+    if let Some(function) = of_library(&crash.frames) {
+        line += &format!(" in {function}");
+    }
+    if !crash.freed_at.is_empty() {
+        line += &format!(", freed by {}", of_library(&crash.freed_at).unwrap_or("the caller".into()));
+    }
+    line
+}
+
+/// A runner with ASan for the crashes of this one: on the same runtime if that is set up, and else on the host's own.
+pub(crate) fn sanitized_runner(runner: &Runner) -> Option<Runner> {
+    if runner.target().detector != Detector::Guard {
+        return None;
+    }
+    let (settings, host) = (runner.settings(), Profile::of_host(Detector::Asan)?);
+    let profile = if runner.profile().is_host() { host } else { Profile::of(runner.target().arch, Detector::Asan)? };
+    let same =
+        runner.runtime().and_then(|name| Runner::new(profile, &settings.with_runtime(RuntimeChoice::Named(name))).ok());
+    same.or_else(|| Runner::new(host, &settings.with_runtime(RuntimeChoice::Own)).ok())
+}
+
+pub(crate) struct Publisher<'a> {
+    pub(crate) draft: &'a Draft,
+    pub(crate) inquiry: &'a Inquiry<'a>,
+    pub(crate) runner: &'a Runner,
+    pub(crate) sanitized: Option<Runner>,
+    /// With the runner on which that route runs.
+    pub(crate) apps_binding: Option<(Binding, Runner)>,
+    /// A model out of an archive has no path of its own, and so is copied beside the cases.
+    pub(crate) is_model_unpacked: bool,
+    pub(crate) include_model: bool,
+}
+
+impl Publisher<'_> {
+    /// The runner for a bundle in the app's own binding. With no guard build set up, a sanitized one will do.
+    pub(crate) fn open_apps_binding(route: Route, runner: &Runner) -> Result<(Binding, Runner)> {
+        let settings = runner::Settings { device: None, ..runner.settings().with_runtime(RuntimeChoice::Unstated) };
+        let opened = runtime::open(route, None, &settings).or_else(|failure| {
+            let sanitized = Profile::of_host(Detector::Asan).map(|profile| Route { profile, ..route });
+            sanitized.and_then(|route| runtime::open(route, None, &settings).ok()).ok_or(failure)
+        });
+        Ok((route.binding, opened?))
+    }
+
+    /// The first of `NAME`, `NAME-2` and so on that is free.
+    fn free_name(&self, name: &str, ending: &str) -> String {
+        let numbered = (2..).map(|number| format!("{name}-{number}"));
+        let mut names = [name.to_owned()].into_iter().chain(numbered);
+        names.find(|name| !self.draft.path().join(format!("{name}{ending}")).exists()).expect("the names have no end")
+    }
+
+    fn keep_model(&self, path: &Path, sha256: &str) -> anyhow::Result<PathBuf> {
+        let first = self.draft.path().join("model.tflite");
+        let is_first = !first.exists() || runner::files::sha256(&first)? == sha256;
+        let name = if is_first { "model.tflite".into() } else { format!("model-{sha256:.8}.tflite") };
+        std::fs::copy(path, self.draft.path().join(&name))?;
+        Ok(name.into())
+    }
+
+    fn store(&self, name: String, case: &Case) -> anyhow::Result<PathBuf> {
+        let mut case = self.runner.adopt(case);
+        for file in case.files_mut() {
+            file.path = if self.is_model_unpacked {
+                self.keep_model(&file.path, &file.sha256)?
+            } else {
+                pathdiff::diff_paths(&file.path, &self.draft.target).context("both paths are absolute")?
+            };
+        }
+        std::fs::write(self.draft.path().join(&name), case.to_text()?)?;
+        Ok(name.into())
+    }
+
+    fn account(&mut self, found: &Reproduction) -> Result<Option<Account>> {
+        let Some(sanitized) = self.sanitized.as_mut().filter(|_| found.run.crash.is_some()) else { return Ok(None) };
+        if sanitized.check_binding(found.case.binding).is_err() {
+            return Ok(None);
+        }
+        let run = match sanitized.run(&found.case) {
+            // The reproduction stands without it.
+            Err(Failure::Environment(_)) => return Ok(None),
+            run => run?,
+        };
+        Ok(Some(Account {
+            profile: sanitized.profile(),
+            is_same_runtime: self.runner.runtime() == sanitized.runtime(),
+            account: format!("{}: {}", sanitized.profile(), one_line(&run)),
+            runtime: run.runtime.version,
+            outcome: run.outcome,
+            class: run.crash.map(|crash| crash.class),
+            log: run.log,
+        }))
+    }
+
+    /// Makes the reproduction's mistake again, through the app's own binding, and bundles that if it crashes too.
+    fn bundle_in_apps_binding(&mut self, found: &Reproduction, name: &str, against: &str) -> Result<Option<Bundle>> {
+        let Some((binding, runner)) = &mut self.apps_binding else { return Ok(None) };
+        let mut scene = self.inquiry.scene();
+        scene.binding = *binding;
+        let mut cases: Vec<Case> = match found.hypothesis.map(method) {
+            Some(Method::Trials(test)) => test.trials(&scene).into_iter().map(|trial| trial.case).collect(),
+            _ => Vec::new(),
+        };
+        cases.retain(|case| case.about == found.case.about);
+        let is_same = |run: &Run| {
+            (run.outcome, run.rule, run.step_kind) == (found.run.outcome, found.run.rule, found.run.step_kind)
+        };
+        let Some(mut case) = cases.into_iter().next() else { return Ok(None) };
+        if !is_same(&runner.run(&case)?) {
+            return Ok(None);
+        }
+        let Some(sample) = (Minimiser { target: runner, counts: &is_same }).sample(&case, STEADY_RUNS, None)? else {
+            return Ok(None);
+        };
+        case.expect = sample.run.as_expectation();
+        let twin = minimise::twin(runner, &case, &sample.run, None)?;
+        let against = format!(
+            "The comparison below was made through the {} binding on {}. This program makes the same mistake through {binding}.\n\n{against}",
+            found.case.binding,
+            self.runner.profile()
+        );
+        let contents = Contents {
+            repro: (&case, &sample.run),
+            odds: sample.odds,
+            twin: twin.as_ref().map(|(case, run)| (case, run)),
+            against_report: Some(bundle::AgainstReport {
+                shows_mechanism: true,
+                text: &against,
+                on_another_runtime: None,
+            }),
+            with_files: self.include_model,
+        };
+        let folder = PathBuf::from(format!("{name}-{binding}"));
+        let written = bundle::write(&self.draft.path().join(&folder), runner, &contents)?;
+        Ok(Some(Bundle { folder, binding: *binding, profile: runner.profile(), written }))
+    }
+
+    pub(crate) fn publish(&mut self, found: Reproduction) -> Result<Published> {
+        let (report, name) = (self.inquiry.report, self.free_name(&found.name(), ".ron"));
+        self.inquiry.progress.say(format!("building and running the standalone program for {name}"));
+        let case = self.store(format!("{name}.ron"), &found.case).or_environment()?;
+        let twin = found.twin.as_ref().map(|(twin, _)| self.store(format!("{name}.fixed.ron"), twin));
+        let twin = twin.transpose().or_environment()?;
+        let sanitizer = self.account(&found)?;
+        let kotlin = found.hypothesis.filter(|_| report.language == Language::Java).and_then(hypothesis::kotlin);
+
+        let text = against_report(report, &found, kotlin);
+        let (mut with_account, mut on_another_runtime) = (text.clone(), None);
+        match &sanitizer {
+            Some(account) if account.is_same_runtime => with_account += &format!("\nOn {}\n", account.account),
+            Some(account) => on_another_runtime = Some(format!("TFLite {}, on {}", account.runtime, account.account)),
+            None => {}
+        }
+        let contents = Contents {
+            repro: (&found.case, &found.run),
+            odds: found.odds,
+            twin: found.twin.as_ref().map(|(case, run)| (case, run)),
+            against_report: Some(bundle::AgainstReport {
+                shows_mechanism: found.shows == Shows::Mechanism,
+                text: &with_account,
+                on_another_runtime: on_another_runtime.as_deref(),
+            }),
+            with_files: self.include_model,
+        };
+        let written = bundle::write(&self.draft.path().join(&name), self.runner, &contents)?;
+        let in_apps_binding = self.bundle_in_apps_binding(&found, &name, &text)?;
+        let bundle =
+            Bundle { folder: name.into(), binding: found.case.binding, profile: self.runner.profile(), written };
+        let model = self.inquiry.users.map(|users| users.name.to_owned());
+        Ok(Published { found, model, case, twin, bundle, in_apps_binding, sanitizer, kotlin })
+    }
+}
+
+/// What a bundle says of the report that it comes from.
+fn against_report(report: &Report, found: &Reproduction, kotlin: Option<Kotlin>) -> String {
+    let mut text = format!("{}\n\n{}", found.case.about, found.resemblance.table());
+    if let Some(hypothesis) = report.hypotheses.iter().find(|hypothesis| Some(hypothesis.id) == found.hypothesis) {
+        let lead = match found.shows {
+            Shows::Mechanism => "",
+            Shows::Symptom => "The best guess at why, which this program does not test: ",
+        };
+        let evidence = hypothesis.evidence_for.join(" ");
+        text += &format!(
+            "\n{lead}{}. {evidence}\nCheck: {}\nFix: {}\n",
+            hypothesis.summary, hypothesis.check, hypothesis.fix
+        );
+    }
+    if let Some(Kotlin { before, after }) = kotlin {
+        text += &format!("\n// Before, as a sketch in Kotlin:\n{before}\n\n// After:\n{after}\n");
+    }
+    text
+}

@@ -1,0 +1,221 @@
+//! The whole job: from a report to verdicts and bundles.
+
+use std::path::Path;
+
+use anyhow::{anyhow, ensure};
+use intake::models::Opened;
+use runner::{Classify, Draft, Failure, Missing, Profile, Result, Runner, RuntimeChoice, Settings, files};
+use scenario::{Binding, Case, FileRef};
+use triage::{Kind, Phase, Report};
+
+use crate::findings::{Findings, Tried};
+use crate::investigate::{Inquiry, investigate};
+use crate::plan::{self, Obstacle, Plan, Route};
+use crate::publish::{self, Published, Publisher};
+use crate::runtime::{self, AppsRelease};
+use crate::subject::UsersModel;
+use crate::trial::Shows;
+
+pub struct Request<'a> {
+    pub report: &'a Report,
+    /// The models that the report was diagnosed with. Each that fits it is tried.
+    pub models: &'a [Opened],
+    /// The version of TFLite in the app's APK, for a report that states none.
+    pub version_in_apk: Option<String>,
+    /// By default, the one that is most like the report's own machine.
+    pub profile: Option<Profile>,
+    /// A new or empty folder. It is written only if something is reproduced.
+    pub out: &'a Path,
+    pub include_model: bool,
+    /// Cases that are known to crash a kernel, for the search.
+    pub known_cases: &'a dyn Fn() -> Vec<Case>,
+}
+
+pub enum Conclusion {
+    NotRun(Obstacle),
+    Ran(Box<Results>),
+}
+
+pub struct Results {
+    pub profile: Profile,
+    pub reproductions: Vec<Published>,
+    pub controls: Vec<Tried>,
+    pub ruled_out: Vec<Tried>,
+    pub undecided: Vec<Tried>,
+    pub notes: Vec<String>,
+    /// A failure of the environment that came after something had been reproduced.
+    pub failure: Option<Failure>,
+}
+
+impl Results {
+    fn note(&mut self, note: String) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    /// Takes in the verdicts from one more model or route. Each hypothesis keeps the strongest that it gets.
+    fn merge(&mut self, findings: Findings) {
+        self.controls.extend(findings.controls);
+        findings.notes.into_iter().for_each(|note| self.note(note));
+        for tried in findings.ruled_out {
+            if self.ruled_out.iter().all(|earlier| earlier.hypothesis != tried.hypothesis) {
+                self.ruled_out.push(tried);
+            }
+        }
+        for tried in findings.undecided {
+            match self.undecided.iter_mut().find(|earlier| earlier.hypothesis == tried.hypothesis) {
+                Some(earlier) if tried.tried.is_some() => *earlier = tried,
+                Some(_) => {}
+                None => self.undecided.push(tried),
+            }
+        }
+        let mechanisms = self.reproductions.iter().filter(|published| published.found.shows == Shows::Mechanism);
+        let mut settled: Vec<_> = mechanisms.filter_map(|published| published.found.hypothesis).collect();
+        settled.extend(self.ruled_out.iter().map(|tried| tried.hypothesis));
+        self.undecided.retain(|tried| !settled.contains(&tried.hypothesis));
+    }
+}
+
+impl Request<'_> {
+    /// A damaged model is of use only when the report is about loading it.
+    fn users_models(&self) -> anyhow::Result<Vec<UsersModel<'_>>> {
+        let may_be_damaged = self.report.kind == Kind::ModelError || self.report.phase == Some(Phase::Load);
+        let (mut usable, mut damage) = (Vec::new(), None);
+        for (place, Opened { name, model, path, .. }) in self.models.iter().enumerate() {
+            if let Some(problem) = model.problems.first().filter(|_| !model.is_whole() && !may_be_damaged) {
+                damage = Some(anyhow!("cannot use {name}. {}", problem.message));
+                continue;
+            }
+            let path = path.canonicalize()?;
+            ensure!(path.to_str().is_some(), "the model's full path is not UTF-8");
+            usable.push(UsersModel { name, file: FileRef { sha256: files::sha256(&path)?, path }, model, place });
+        }
+        match damage {
+            Some(error) if usable.is_empty() => Err(error),
+            _ => Ok(usable),
+        }
+    }
+
+    /// The app's release. It chooses the runtime only when the user has chosen neither a profile nor a runtime.
+    fn release(&self) -> Option<AppsRelease> {
+        let stated = self.report.runtime_version.clone().map(|name| AppsRelease { name, source: "the report" });
+        let name = self.version_in_apk.as_ref().map(|version| format!("tflite-{version}"));
+        stated.or(name.map(|name| AppsRelease { name, source: "the library in the APK" }))
+    }
+}
+
+fn setup_parts(plan: &Plan, settings: &Settings) -> Vec<String> {
+    let routes = plan.routes.iter().take(1).chain(&plan.for_bundle);
+    routes.map(|route| route.profile.setup_part(settings.target_of(route.profile).runtime, route.binding)).collect()
+}
+
+/// The arguments that make set-up build what this report needs.
+pub fn needs(request: &Request, settings: &Settings) -> Result<Vec<String>> {
+    let plan = Plan::new(request.report, request.profile, settings)?;
+    let models = request.users_models().or_bad_input()?;
+    Ok(if plan::models_to_try(request.report, &models).is_ok() { setup_parts(&plan, settings) } else { Vec::new() })
+}
+
+/// The plan's routes that are set up. If none is, the error names all that the report needs.
+fn open_routes(plan: &Plan, release: Option<&AppsRelease>, settings: &Settings) -> Result<Vec<(Route, Runner)>> {
+    let (mut opened, mut first_failure) = (Vec::new(), None);
+    for &route in &plan.routes {
+        match runtime::open(route, release, settings) {
+            Ok(runner) => opened.push((route, runner)),
+            // A runtime that was chosen for the C API may not offer the app's binding, and the other way round.
+            Err(failure @ Failure::Input(_)) => _ = first_failure.get_or_insert(failure),
+            Err(failure) if runtime::is_missing(&failure) => _ = first_failure.get_or_insert(failure),
+            Err(failure) => return Err(failure),
+        }
+    }
+    let Some(mut failure) = first_failure.filter(|_| opened.is_empty()) else { return Ok(opened) };
+    if let Failure::Environment(error) = &mut failure
+        && let Some(missing) = error.downcast_mut::<Missing>().filter(|missing| missing.parts != "android")
+    {
+        missing.parts = setup_parts(plan, settings).join(" ");
+    }
+    Err(failure)
+}
+
+pub fn reproduce(request: &Request, settings: &Settings) -> Result<Conclusion> {
+    let report = request.report;
+    Draft::check(request.out).or_bad_input()?;
+    let models = request.users_models().or_bad_input()?;
+    let plan = Plan::new(report, request.profile, settings)?;
+    let (first_route, release) = (plan.routes[0], request.release());
+    bundle::check_profile(first_route.profile)?;
+    let models = match plan::models_to_try(report, &models) {
+        Ok(models) => models,
+        Err(obstacle) => return Ok(Conclusion::NotRun(obstacle)),
+    };
+    let draft = Draft::open(request.out).or_bad_input()?;
+    let may_choose = request.profile.is_none() && settings.runtime == RuntimeChoice::Unstated;
+    let routes = open_routes(&plan, release.as_ref().filter(|_| may_choose), settings)?;
+
+    let mut results = Results {
+        profile: first_route.profile,
+        reproductions: Vec::new(),
+        controls: Vec::new(),
+        ruled_out: Vec::new(),
+        undecided: Vec::new(),
+        notes: plan.notes.clone(),
+        failure: None,
+    };
+    let mut last_runtime_note = None;
+    for (route, mut runner) in routes {
+        last_runtime_note = runtime::difference(route, release.as_ref(), &runner);
+        if route != first_route {
+            results.note(format!(
+                "The C API was tried in place of the app's {} binding, which lies on top of it.",
+                first_route.binding
+            ));
+        }
+        for &users in &models {
+            let (xnnpack, known_cases, progress) = (plan.xnnpack, request.known_cases, &settings.progress);
+            let inquiry = Inquiry { report, users, binding: route.binding, xnnpack, known_cases, progress };
+            if let Some(users) = users.filter(|_| models.len() > 1) {
+                progress.say(format!("trying the model {}", users.name));
+            }
+            let mut findings = Findings::default();
+            let failure = investigate(&mut runner, &inquiry, &mut findings).err();
+            let found = std::mem::take(&mut findings.reproductions);
+            if !found.is_empty() {
+                let for_bundle = plan.for_bundle.or(Some(first_route).filter(|_| route != first_route));
+                let mut publisher = Publisher {
+                    draft: &draft,
+                    inquiry: &inquiry,
+                    runner: &runner,
+                    sanitized: report.is_crash().then(|| publish::sanitized_runner(&runner)).flatten(),
+                    apps_binding: open_for_bundle(for_bundle.filter(|_| report.is_crash()), &runner, &mut results),
+                    is_model_unpacked: users.is_some_and(|users| request.models[users.place].archive.is_some()),
+                    include_model: request.include_model,
+                };
+                for reproduction in found {
+                    results.reproductions.push(publisher.publish(reproduction)?);
+                }
+            }
+            results.merge(findings);
+            match failure {
+                None => continue,
+                Some(failure @ Failure::Environment(_)) if !results.reproductions.is_empty() => {
+                    results.failure = Some(failure)
+                }
+                Some(failure) => return Err(failure),
+            }
+            break;
+        }
+        if !results.reproductions.is_empty() {
+            draft.publish().or_environment()?;
+            break;
+        }
+    }
+    results.notes.extend(last_runtime_note);
+    Ok(Conclusion::Ran(Box::new(results)))
+}
+
+/// The runner for bundles in the app's own binding. If it is not set up, a note says so.
+fn open_for_bundle(route: Option<Route>, runner: &Runner, results: &mut Results) -> Option<(Binding, Runner)> {
+    let opened = Publisher::open_apps_binding(route?, runner);
+    opened.inspect_err(|failure| results.note(format!("There is no bundle in the app's own language: {failure}"))).ok()
+}
