@@ -25,6 +25,7 @@ usage: scripts/setup.sh PART...
   PART@RUNTIME            one of the above with another runtime: $(rows runtime | cut -d' ' -f1 | xargs)
   command                 the tflite-repro command alone
   guest                   the arm64 machine that scripts/guest.sh boots
+  models                  MediaPipe's models, for the tests
   clusterfuzz             ClusterFuzz's engine, with which the tests prove .clusterfuzzlite
   all                     every part above, with its own runtime
   android                 the agent for an app's own Android library; needs ANDROID_NDK_HOME
@@ -37,7 +38,7 @@ read_part() {
   local name=${1%%@*} other_runtime=
   [[ $1 != *@* ]] || other_runtime=${1#*@}
   case $name in
-  command | guest | clusterfuzz | android) kind=$name recipe= && [ "$name" = "$1" ] ;;
+  command | guest | models | clusterfuzz | android) kind=$name recipe= && [ "$name" = "$1" ] ;;
   fuzz) kind=fuzzer && read_target host-asan "${other_runtime:-current}" ;;
   fuzz-arm64) kind=fuzzer && read_target arm64-asan "${other_runtime:-current}" ;;
   java-asan | java-guard) kind=java && read_target "host-${name#java-}" "$other_runtime" && offers jni ;;
@@ -52,7 +53,7 @@ read_part() {
 
 if [ "$*" = all ]; then
   mapfile -t profiles < <(profile_names)
-  set -- fuzz fuzz-arm64 "${profiles[@]}" java-asan java-guard python python-arm64 guest clusterfuzz
+  set -- fuzz fuzz-arm64 "${profiles[@]}" java-asan java-guard python python-arm64 guest models clusterfuzz
 fi
 [ $# -gt 0 ] || usage
 for part; do
@@ -95,6 +96,7 @@ for part; do
   read_part "$part"
   [[ -z $recipe || $arch == "$host" ]] || need_qemu
   case $kind in
+  models) need_models ;;
   clusterfuzz) need_wheels "$kind" ;;
   guest) need_guest ;;
   android) need_android_agent ;;

@@ -18,6 +18,16 @@ install_wheels() {
 # need_wheels GROUP: tools for this machine.
 need_wheels() { provide "$1" "$(pins "$1" | digest)" install_wheels "$1" "$host"; }
 
+unpack_models() {
+  mkdir -p "$1/wheel"
+  install_wheels models "$host" "$1/wheel"
+  find "$1/wheel" -name '*.tflite' -exec mv -t "$1" {} +
+  rm -r "$1/wheel"
+}
+
+# The real models in MediaPipe's wheel, for the tests.
+need_models() { provide models "$(pins models | digest)" unpack_models; }
+
 # unpack_cpython ARCH DIR: Debian's Python, with NumPy in DIR/site.
 unpack_cpython() {
   local libraries=$2/usr/lib/$1-linux-gnu launch=()

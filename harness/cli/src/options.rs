@@ -1,7 +1,7 @@
 //! The flags that several commands share.
 
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -78,7 +78,7 @@ impl Options {
         let runtimes = runtimes.collect::<Result<Vec<_>>>()?;
         let progress = Progress::new(progress);
         let device = self.device.as_ref().map(|address| Device::connect(address, progress.clone())).transpose()?;
-        let own = Settings { device: device.map(Rc::new), ..self.limits.settings() };
+        let own = Settings { device: device.map(Arc::new), ..self.limits.settings() };
         if runtimes.is_empty() {
             return Ok(vec![own]);
         }

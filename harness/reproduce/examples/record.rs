@@ -73,7 +73,7 @@ fn main() -> anyhow::Result<()> {
         users: None,
         binding: Binding::C,
         xnnpack: false,
-        known_cases: &Vec::new,
+        known_cases: Vec::new,
         progress: &settings.progress,
     };
     investigate(&mut recorder, &inquiry, &mut Findings::default()).map_err(|failure| anyhow!("{failure}"))?;

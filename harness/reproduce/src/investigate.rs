@@ -18,14 +18,14 @@ use crate::{controls, operators, search, symptom};
 
 /// Runs of a race before it counts as not crashing, and the time that each gets.
 const RACE_TRIES: u32 = 3;
-const RACE_TIME: Duration = Duration::from_secs(5);
+const RACE_TIME: Duration = Duration::from_secs(2);
 /// How often a reproduction is run to measure its odds, when every run fails.
 const MEASURED_RUNS: u32 = 10;
 /// The bounds of the search, and of minimising what it finds.
-const SEARCH_RUNS: usize = 1500;
+const SEARCH_RUNS: usize = 600;
 const SEARCH_TIME: Duration = Duration::from_secs(30);
 const SHRINK_RUNS: usize = 100;
-/// The most operator models on which a model's lifetime is tried, for a crash inside that operator.
+/// The most operator models on which a truncation is tried, for a crash inside that operator.
 const OPERATOR_MODELS: usize = 4;
 
 /// What is asked about one report.
@@ -37,7 +37,7 @@ pub struct Inquiry<'a> {
     /// Whether the app's interpreter is taken to have XNNPACK.
     pub xnnpack: bool,
     /// Cases that are known to crash a kernel. They are read only if the search needs them.
-    pub known_cases: &'a dyn Fn() -> Vec<Case>,
+    pub known_cases: fn() -> Vec<Case>,
     pub progress: &'a Progress,
 }
 
@@ -167,10 +167,10 @@ impl Investigation<'_> {
         self.confirm(self.scene.report.hypotheses.first().map(|best| best.id), attempt, Shrink::No)
     }
 
-    /// A model that goes away crashes in whichever operator next reads it, so that is tried on the report's operator.
+    /// A model that is cut short crashes in whichever operator next reads it, so that is tried on the report's operator.
     fn trials(&self, test: &Test) -> Vec<Trial> {
         let (report, mut trials) = (self.scene.report, test.trials(&self.scene));
-        let loses_model = matches!(test.rule, Some(Rule::ModelReleased | Rule::ModelTruncated));
+        let loses_model = test.rule == Some(Rule::ModelTruncated);
         if loses_model && self.inquiry.users.is_none() && report.is_crash() && report.phase != Some(Phase::Load) {
             let models = operators::fitting_forms(report).into_iter().flat_map(|form| form.models());
             trials
@@ -225,7 +225,8 @@ impl Investigation<'_> {
         // With no name or check to aim at, whatever the search found would be some other fault.
         let has_aim =
             if report.is_crash() { Resemblance::could_name_function(report) } else { report.message.is_some() };
-        if !has_aim {
+        // A crash inside a kernel is the same under every binding, and the C API starts soonest.
+        if !has_aim || (report.is_crash() && self.inquiry.binding != Binding::C) {
             return Ok(());
         }
         let (started, mut runs) = (Instant::now(), 0);

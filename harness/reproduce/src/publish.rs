@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use bundle::{Contents, Written};
 use runner::minimise::{self, Minimiser, STEADY_RUNS};
-use runner::{Classify, Detector, Draft, Execute, Failure, Outcome, Profile, Result, Run, Runner, RuntimeChoice};
+use runner::{
+    Classify, Detector, Draft, Execute, Failure, Outcome, Profile, Result, Run, Runner, RuntimeChoice, Settings,
+};
 use scenario::{Binding, Case};
 use serde::Serialize;
 use triage::{Language, Report};
@@ -73,7 +75,7 @@ fn one_line(run: &Run) -> String {
 }
 
 /// A runner with ASan for the crashes of this one: on the same runtime if that is set up, and else on the host's own.
-pub(crate) fn sanitized_runner(runner: &Runner) -> Option<Runner> {
+fn sanitized_runner(runner: &Runner) -> Option<Runner> {
     if runner.target().detector != Detector::Guard {
         return None;
     }
@@ -84,34 +86,59 @@ pub(crate) fn sanitized_runner(runner: &Runner) -> Option<Runner> {
     same.or_else(|| Runner::new(host, &settings.with_runtime(RuntimeChoice::Own)).ok())
 }
 
+/// A runner for bundles in the app's own binding. With no guard build set up, a sanitized one will do.
+pub(crate) fn open_apps_binding(route: Route, settings: &Settings) -> Result<Runner> {
+    let settings = Settings { device: None, ..settings.with_runtime(RuntimeChoice::Unstated) };
+    runtime::open(route, None, &settings).or_else(|failure| {
+        let sanitized = Profile::of_host(Detector::Asan).map(|profile| Route { profile, ..route });
+        sanitized.and_then(|route| runtime::open(route, None, &settings).ok()).ok_or(failure)
+    })
+}
+
+/// It holds no runner, so that each reproduction can be bundled on a thread of its own.
 pub(crate) struct Publisher<'a> {
     pub(crate) draft: &'a Draft,
     pub(crate) inquiry: &'a Inquiry<'a>,
-    pub(crate) runner: &'a Runner,
-    pub(crate) sanitized: Option<Runner>,
-    /// With the runner on which that route runs.
-    pub(crate) apps_binding: Option<(Binding, Runner)>,
+    /// With `settings`, those of the runner that made the reproductions.
+    pub(crate) profile: Profile,
+    pub(crate) settings: &'a Settings,
+    /// A route that is set up, for a second bundle in the app's own binding.
+    pub(crate) apps_binding: Option<Route>,
     /// A model out of an archive has no path of its own, and so is copied beside the cases.
     pub(crate) is_model_unpacked: bool,
     pub(crate) include_model: bool,
 }
 
+/// A reproduction whose cases have been written.
+struct Stored {
+    found: Reproduction,
+    name: String,
+    case: PathBuf,
+    twin: Option<PathBuf>,
+}
+
 impl Publisher<'_> {
-    /// The runner for a bundle in the app's own binding. With no guard build set up, a sanitized one will do.
-    pub(crate) fn open_apps_binding(route: Route, runner: &Runner) -> Result<(Binding, Runner)> {
-        let settings = runner::Settings { device: None, ..runner.settings().with_runtime(RuntimeChoice::Unstated) };
-        let opened = runtime::open(route, None, &settings).or_else(|failure| {
-            let sanitized = Profile::of_host(Detector::Asan).map(|profile| Route { profile, ..route });
-            sanitized.and_then(|route| runtime::open(route, None, &settings).ok()).ok_or(failure)
-        });
-        Ok((route.binding, opened?))
+    /// Compiling and verifying takes seconds for each bundle, so they are all made at once.
+    pub(crate) fn publish(&self, runner: &Runner, reproductions: Vec<Reproduction>) -> Result<Vec<Published>> {
+        let mut all = Vec::new();
+        for found in reproductions {
+            let name = self.free_name(&found.name());
+            let case = self.store(format!("{name}.ron"), runner.adopt(&found.case)).or_environment()?;
+            let twin = found.twin.as_ref().map(|(twin, _)| self.store(format!("{name}.fixed.ron"), runner.adopt(twin)));
+            self.inquiry.progress.say(format!("building and running the standalone program for {name}"));
+            all.push(Stored { twin: twin.transpose().or_environment()?, found, name, case });
+        }
+        std::thread::scope(|scope| {
+            let threads: Vec<_> = all.into_iter().map(|stored| scope.spawn(|| self.bundle(stored))).collect();
+            threads.into_iter().map(|thread| thread.join().expect("bundling does not panic")).collect()
+        })
     }
 
     /// The first of `NAME`, `NAME-2` and so on that is free.
-    fn free_name(&self, name: &str, ending: &str) -> String {
+    fn free_name(&self, name: &str) -> String {
         let numbered = (2..).map(|number| format!("{name}-{number}"));
         let mut names = [name.to_owned()].into_iter().chain(numbered);
-        names.find(|name| !self.draft.path().join(format!("{name}{ending}")).exists()).expect("the names have no end")
+        names.find(|name| !self.draft.path().join(format!("{name}.ron")).exists()).expect("the names have no end")
     }
 
     fn keep_model(&self, path: &Path, sha256: &str) -> anyhow::Result<PathBuf> {
@@ -122,8 +149,7 @@ impl Publisher<'_> {
         Ok(name.into())
     }
 
-    fn store(&self, name: String, case: &Case) -> anyhow::Result<PathBuf> {
-        let mut case = self.runner.adopt(case);
+    fn store(&self, name: String, mut case: Case) -> anyhow::Result<PathBuf> {
         for file in case.files_mut() {
             file.path = if self.is_model_unpacked {
                 self.keep_model(&file.path, &file.sha256)?
@@ -135,8 +161,10 @@ impl Publisher<'_> {
         Ok(name.into())
     }
 
-    fn account(&mut self, found: &Reproduction) -> Result<Option<Account>> {
-        let Some(sanitized) = self.sanitized.as_mut().filter(|_| found.run.crash.is_some()) else { return Ok(None) };
+    fn account(runner: &Runner, found: &Reproduction) -> Result<Option<Account>> {
+        let Some(mut sanitized) = found.run.crash.as_ref().and_then(|_| sanitized_runner(runner)) else {
+            return Ok(None);
+        };
         if sanitized.check_binding(found.case.binding).is_err() {
             return Ok(None);
         }
@@ -147,7 +175,7 @@ impl Publisher<'_> {
         };
         Ok(Some(Account {
             profile: sanitized.profile(),
-            is_same_runtime: self.runner.runtime() == sanitized.runtime(),
+            is_same_runtime: runner.runtime() == sanitized.runtime(),
             account: format!("{}: {}", sanitized.profile(), one_line(&run)),
             runtime: run.runtime.version,
             outcome: run.outcome,
@@ -157,10 +185,10 @@ impl Publisher<'_> {
     }
 
     /// Makes the reproduction's mistake again, through the app's own binding, and bundles that if it crashes too.
-    fn bundle_in_apps_binding(&mut self, found: &Reproduction, name: &str, against: &str) -> Result<Option<Bundle>> {
-        let Some((binding, runner)) = &mut self.apps_binding else { return Ok(None) };
-        let mut scene = self.inquiry.scene();
-        scene.binding = *binding;
+    fn bundle_in_apps_binding(&self, found: &Reproduction, name: &str, against: &str) -> Result<Option<Bundle>> {
+        let Some(route) = self.apps_binding else { return Ok(None) };
+        let (binding, runner) = (route.binding, &mut open_apps_binding(route, self.settings)?);
+        let scene = Inquiry { binding, ..*self.inquiry }.scene();
         let mut cases: Vec<Case> = match found.hypothesis.map(method) {
             Some(Method::Trials(test)) => test.trials(&scene).into_iter().map(|trial| trial.case).collect(),
             _ => Vec::new(),
@@ -180,8 +208,7 @@ impl Publisher<'_> {
         let twin = minimise::twin(runner, &case, &sample.run, None)?;
         let against = format!(
             "The comparison below was made through the {} binding on {}. This program makes the same mistake through {binding}.\n\n{against}",
-            found.case.binding,
-            self.runner.profile()
+            found.case.binding, self.profile
         );
         let contents = Contents {
             repro: (&case, &sample.run),
@@ -196,16 +223,12 @@ impl Publisher<'_> {
         };
         let folder = PathBuf::from(format!("{name}-{binding}"));
         let written = bundle::write(&self.draft.path().join(&folder), runner, &contents)?;
-        Ok(Some(Bundle { folder, binding: *binding, profile: runner.profile(), written }))
+        Ok(Some(Bundle { folder, binding, profile: runner.profile(), written }))
     }
 
-    pub(crate) fn publish(&mut self, found: Reproduction) -> Result<Published> {
-        let (report, name) = (self.inquiry.report, self.free_name(&found.name(), ".ron"));
-        self.inquiry.progress.say(format!("building and running the standalone program for {name}"));
-        let case = self.store(format!("{name}.ron"), &found.case).or_environment()?;
-        let twin = found.twin.as_ref().map(|(twin, _)| self.store(format!("{name}.fixed.ron"), twin));
-        let twin = twin.transpose().or_environment()?;
-        let sanitizer = self.account(&found)?;
+    fn bundle(&self, Stored { found, name, case, twin }: Stored) -> Result<Published> {
+        let (report, runner) = (self.inquiry.report, Runner::new(self.profile, self.settings)?);
+        let sanitizer = Self::account(&runner, &found)?;
         let kotlin = found.hypothesis.filter(|_| report.language == Language::Java).and_then(hypothesis::kotlin);
 
         let text = against_report(report, &found, kotlin);
@@ -226,10 +249,9 @@ impl Publisher<'_> {
             }),
             with_files: self.include_model,
         };
-        let written = bundle::write(&self.draft.path().join(&name), self.runner, &contents)?;
+        let written = bundle::write(&self.draft.path().join(&name), &runner, &contents)?;
         let in_apps_binding = self.bundle_in_apps_binding(&found, &name, &text)?;
-        let bundle =
-            Bundle { folder: name.into(), binding: found.case.binding, profile: self.runner.profile(), written };
+        let bundle = Bundle { folder: name.into(), binding: found.case.binding, profile: self.profile, written };
         let model = self.inquiry.users.map(|users| users.name.to_owned());
         Ok(Published { found, model, case, twin, bundle, in_apps_binding, sanitizer, kotlin })
     }

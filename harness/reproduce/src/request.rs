@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{anyhow, ensure};
 use intake::models::Opened;
 use runner::{Classify, Draft, Failure, Missing, Profile, Result, Runner, RuntimeChoice, Settings, files};
-use scenario::{Binding, Case, FileRef};
+use scenario::{Case, FileRef};
 use triage::{Kind, Phase, Report};
 
 use crate::findings::{Findings, Tried};
@@ -28,7 +28,7 @@ pub struct Request<'a> {
     pub out: &'a Path,
     pub include_model: bool,
     /// Cases that are known to crash a kernel, for the search.
-    pub known_cases: &'a dyn Fn() -> Vec<Case>,
+    pub known_cases: fn() -> Vec<Case>,
 }
 
 pub enum Conclusion {
@@ -167,7 +167,7 @@ pub fn reproduce(request: &Request, settings: &Settings) -> Result<Conclusion> {
         last_runtime_note = runtime::difference(route, release.as_ref(), &runner);
         if route != first_route {
             results.note(format!(
-                "The C API was tried in place of the app's {} binding, which lies on top of it.",
+                "This ran through the C API, which lies beneath the app's {} binding.",
                 first_route.binding
             ));
         }
@@ -181,19 +181,18 @@ pub fn reproduce(request: &Request, settings: &Settings) -> Result<Conclusion> {
             let failure = investigate(&mut runner, &inquiry, &mut findings).err();
             let found = std::mem::take(&mut findings.reproductions);
             if !found.is_empty() {
-                let for_bundle = plan.for_bundle.or(Some(first_route).filter(|_| route != first_route));
-                let mut publisher = Publisher {
+                let in_apps_binding = plan.for_bundle.or(Some(first_route).filter(|_| route != first_route));
+                let publisher = Publisher {
                     draft: &draft,
                     inquiry: &inquiry,
-                    runner: &runner,
-                    sanitized: report.is_crash().then(|| publish::sanitized_runner(&runner)).flatten(),
-                    apps_binding: open_for_bundle(for_bundle.filter(|_| report.is_crash()), &runner, &mut results),
+                    profile: runner.profile(),
+                    settings: runner.settings(),
+                    apps_binding: in_apps_binding
+                        .filter(|&route| report.is_crash() && is_set_up(route, settings, &mut results)),
                     is_model_unpacked: users.is_some_and(|users| request.models[users.place].archive.is_some()),
                     include_model: request.include_model,
                 };
-                for reproduction in found {
-                    results.reproductions.push(publisher.publish(reproduction)?);
-                }
+                results.reproductions.extend(publisher.publish(&runner, found)?);
             }
             results.merge(findings);
             match failure {
@@ -214,8 +213,10 @@ pub fn reproduce(request: &Request, settings: &Settings) -> Result<Conclusion> {
     Ok(Conclusion::Ran(Box::new(results)))
 }
 
-/// The runner for bundles in the app's own binding. If it is not set up, a note says so.
-fn open_for_bundle(route: Option<Route>, runner: &Runner, results: &mut Results) -> Option<(Binding, Runner)> {
-    let opened = Publisher::open_apps_binding(route?, runner);
-    opened.inspect_err(|failure| results.note(format!("There is no bundle in the app's own language: {failure}"))).ok()
+/// Whether bundles can be made in the app's own binding. If not, a note says why.
+fn is_set_up(route: Route, settings: &Settings, results: &mut Results) -> bool {
+    let opened = publish::open_apps_binding(route, settings);
+    opened
+        .inspect_err(|failure| results.note(format!("There is no bundle in the app's own language: {failure}")))
+        .is_ok()
 }

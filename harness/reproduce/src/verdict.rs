@@ -7,7 +7,7 @@ use triage::{HypothesisId, Report};
 
 use crate::contradiction::Contradiction;
 use crate::hypothesis::Test;
-use crate::resemblance::Resemblance;
+use crate::resemblance::{Resemblance, is_inside_kernel};
 use crate::trial::Trial;
 
 /// Why runs neither reproduce a hypothesis nor rule it out.
@@ -79,6 +79,8 @@ impl Attempt {
     fn has_tried(&self, rule: Option<Rule>) -> bool {
         match self.run.outcome {
             Outcome::Timeout | Outcome::OutOfMemory | Outcome::Unsupported => false,
+            // Whatever two threads do to one interpreter at once counts as sharing it.
+            Outcome::Crash | Outcome::Survived if self.trial.case.has_race() => self.run.rule.is_some(),
             Outcome::Crash | Outcome::Survived => rule.is_none() || self.run.rule == rule,
             // A binding that refuses the mistake has kept it from breaking any rule.
             Outcome::Clean | Outcome::Refused | Outcome::Violation => true,
@@ -129,7 +131,9 @@ pub(crate) fn judge(report: &Report, hypothesis: HypothesisId, test: &Test, clos
     if let Some(fact) = contradiction(report, test) {
         return Verdict::RuledOut(fact);
     }
-    if closest.is_convincing() && is_suspected(report, hypothesis) {
+    // A kernel crashes in the same function whatever has taken its memory away, and so that name singles out no mistake.
+    let is_singled_out = !is_inside_kernel(&report.frames) || closest.resemblance.is_telling_beyond_function();
+    if closest.is_convincing() && is_singled_out && is_suspected(report, hypothesis) {
         return Verdict::Reproduced;
     }
     Verdict::Undecided(if closest.fits() {

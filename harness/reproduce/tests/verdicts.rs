@@ -65,7 +65,7 @@ impl Recorded {
             users: None,
             binding: Binding::C,
             xnnpack: false,
-            known_cases: &Vec::new,
+            known_cases: Vec::new,
             progress: &progress,
         };
         investigate(&mut self, &inquiry, &mut findings).unwrap();

@@ -3,7 +3,7 @@
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
@@ -23,7 +23,7 @@ enum Transport {
     /// The folder with `qemu-aarch64` and its `sysroot`.
     Qemu(PathBuf),
     /// With the agent that is there.
-    Device(Rc<Device>, Installed),
+    Device(Arc<Device>, Installed),
 }
 
 pub(crate) struct Launcher {

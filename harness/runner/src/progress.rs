@@ -1,14 +1,14 @@
 //! How a library tells its caller what it is doing.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// A callback for lines of progress. A line may hold users' text. The default discards them.
 #[derive(Clone)]
-pub struct Progress(Rc<dyn Fn(&str)>);
+pub struct Progress(Arc<dyn Fn(&str) + Send + Sync>);
 
 impl Progress {
-    pub fn new(callback: impl Fn(&str) + 'static) -> Self {
-        Progress(Rc::new(callback))
+    pub fn new(callback: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Progress(Arc::new(callback))
     }
 
     pub fn say(&self, line: impl AsRef<str>) {

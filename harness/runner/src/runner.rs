@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::process::Command;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::anyhow;
@@ -56,7 +56,7 @@ impl Runner {
         &self.launcher.settings
     }
 
-    pub fn device(&self) -> Option<&Rc<Device>> {
+    pub fn device(&self) -> Option<&Arc<Device>> {
         self.settings().device.as_ref()
     }
 

@@ -1,7 +1,7 @@
 //! What a caller chooses about the way in which cases run.
 
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -46,7 +46,7 @@ pub struct Settings {
     /// Turns XNNPACK on or off for every interpreter, whatever a case says.
     pub xnnpack: Option<bool>,
     /// Another machine to run on.
-    pub device: Option<Rc<Device>>,
+    pub device: Option<Arc<Device>>,
     /// For one run of one case. By default 10 seconds, or 60 under QEMU or on a device.
     pub timeout: Option<Duration>,
     pub memory_limit_mib: u32,

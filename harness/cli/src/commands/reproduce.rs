@@ -70,6 +70,13 @@ fn choose<'a>(args: &Args, all: &'a Intake) -> anyhow::Result<&'a Report> {
     Ok(commonest)
 }
 
+fn known_cases() -> Vec<Case> {
+    KNOWN_CASES
+        .iter()
+        .map(|text| Case::from_bytes(text.as_bytes()).expect("the tests read every regression case"))
+        .collect()
+}
+
 /// The answer for a report that was not put to the interpreter.
 fn not_run(report: &Report, place: &str, obstacle: &Obstacle) -> Answer {
     let (outcome, heading, status) = match obstacle {
@@ -131,7 +138,6 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     let report = choose(&args, &all).or_bad_input()?;
     let place = format!("{}:{}", args.report.display(), report.line);
     let settings = args.xnnpack.apply(args.options.settings()?);
-    let known_case = |text: &&str| Case::from_bytes(text.as_bytes()).expect("the tests read every regression case");
     let request = Request {
         report,
         models: &all.models,
@@ -139,7 +145,7 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         profile: args.profile,
         out: &args.out,
         include_model: args.include_model,
-        known_cases: &|| KNOWN_CASES.iter().map(known_case).collect(),
+        known_cases,
     };
     if args.needs {
         let parts = reproduce::needs(&request, &settings)?;

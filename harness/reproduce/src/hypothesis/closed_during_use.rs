@@ -3,10 +3,11 @@
 //! A close on another thread, in the middle of a copy, cannot be timed. A view that is taken before the close, and copied
 //! after it, stands for that.
 
-use scenario::Rule;
+use scenario::{Rule, Step, Steps};
 use triage::Phase;
 
 use super::test::{Kotlin, Test};
+use crate::subject::Subject;
 use crate::trial::{Scene, Trial};
 
 pub(super) const TEST: Test = Test {
@@ -25,7 +26,7 @@ pub(super) const TEST: Test = Test {
 fn trials(scene: &Scene) -> Vec<Trial> {
     let (input, output) = (scene.subject.input(), scene.subject.output());
     let with_buffer = |tensor| scene.ready().buffer_for(tensor, scene.backing());
-    vec![
+    let mut trials = vec![
         scene.trial(
             Phase::Copy,
             "The interpreter is closed after an output's data is fetched, and before it is copied.",
@@ -53,5 +54,18 @@ fn trials(scene: &Scene) -> Vec<Trial> {
             scene.created().delete().allocate(),
         ),
         scene.trial(Phase::Close, "The interpreter is closed twice.", scene.created().delete().delete()),
-    ]
+    ];
+    if scene.report.is_crash() && !scene.report.freed_at.is_empty() {
+        trials.push(closed_in_mid_run(scene));
+    }
+    trials
+}
+
+/// Only a sanitizer's report can tell this from the other ways in which a kernel loses its memory.
+fn closed_in_mid_run(scene: &Scene) -> Trial {
+    let scene = if scene.subject.is_users() { scene.clone() } else { scene.on(Subject::convolution([1, 64, 64, 4])) };
+    // The closing thread first runs an interpreter of its own, by when the other is in the midst of its runs.
+    let (running, closing) = (Steps::new().invoke().invoke().invoke(), Steps::new().then(Step::invoke(1)).delete());
+    let steps = scene.ready().create_another(1, scene.options).then(Step::Allocate { on: 1 }).race(running, closing, 1);
+    scene.trial(Phase::Invoke, "One thread closes the interpreter while another runs it.", steps)
 }

@@ -105,10 +105,14 @@ fn compare_stacks(fields: &mut Resemblance, report: &Report, crash: Option<&Cras
             .and_then(|frame| frame.function.as_ref())
             .is_some_and(|name| name.contains("memcpy") || name.contains("memmove"));
 
-    // Between a buffer and a tensor, memcpy is what crashes, whichever binding has called it.
-    if report.is_in_memcpy() && report.phase.is_none_or(|phase| phase == Phase::Copy) {
-        // With no phase, it may as well be any other memcpy of the library.
-        let weight = if report.phase.is_some() { Weight::Telling } else { Weight::Common };
+    // Between a buffer and a tensor, a copy routine is what crashes, whichever binding has called it. That may be a
+    // JVM's own, or one with no name in a stripped C library.
+    let is_copy = report.phase == Some(Phase::Copy);
+    let is_in_routine = report.is_in_memcpy() || (is_copy && report.frames.first().is_some_and(Frame::is_system));
+    if is_in_routine && (is_copy || report.phase.is_none()) {
+        // Every mistake with a buffer or a tensor crashes there. With no phase it may also be any other memcpy.
+        let says_more = report.address().is_some() || report.faulted_side().is_some() || report.kind == Kind::Sanitizer;
+        let weight = if is_copy && says_more { Weight::Telling } else { Weight::Common };
         let ours = if is_in_memcpy { Some("memcpy".into()) } else { our_name };
         fields.add(Field::new(FieldName::Function, weight, Some("memcpy"), ours));
         return;

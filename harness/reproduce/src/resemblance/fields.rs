@@ -137,6 +137,12 @@ impl Resemblance {
         self.0.iter().any(|field| field.verdict == Agreement::Match && field.weight == Weight::Telling)
     }
 
+    /// Whether they do so even without the crashing function.
+    pub(crate) fn is_telling_beyond_function(&self) -> bool {
+        let is_telling = |field: &&Field| field.verdict == Agreement::Match && field.weight == Weight::Telling;
+        self.0.iter().filter(is_telling).any(|field| field.field != FieldName::Function)
+    }
+
     /// One line for each field.
     pub(crate) fn table(&self) -> String {
         let line = |field: &Field| {

@@ -7,7 +7,7 @@ mod stack;
 
 pub use fields::{Agreement, Field, FieldName, Resemblance};
 use runner::Run;
-pub(crate) use stack::freed_in;
+pub(crate) use stack::{freed_in, is_inside_kernel};
 use triage::Report;
 
 impl Resemblance {

@@ -60,6 +60,14 @@ pub(super) fn kernel(frames: &[Frame]) -> Option<String> {
     frames.iter().filter_map(Frame::bare_function).find_map(|name| Some(kernel_namespace(&name)?.to_owned()))
 }
 
+/// Whether a stack ends in an operator's code, or in a library of arithmetic that operators call.
+pub(crate) fn is_inside_kernel(frames: &[Frame]) -> bool {
+    let signs = ["ops::", "ruy::", "xnn_", "gemmlowp::", "Eigen", "tensor_utils::", "cpu_backend"];
+    let has_sign =
+        |frame: &Frame| frame.bare_function().is_some_and(|name| signs.iter().any(|sign| name.contains(sign)));
+    frames.iter().any(|frame| has_sign(frame) || frame.file.as_ref().is_some_and(|file| file.contains("lite/kernels/")))
+}
+
 /// The phase in which an interpreter freed some memory. Deleting one frees its arena too, so that decides first.
 pub(crate) fn freed_in(frames: &[Frame]) -> Option<Phase> {
     let phases: Vec<Phase> = frames.iter().filter_map(|frame| phase_of(frame.function.as_deref()?)).collect();

@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::Context;
 use scenario::{Case, limits};
@@ -17,7 +17,7 @@ use crate::{Classify, Result, files};
 const BATCH: usize = 60;
 
 pub struct Mirror {
-    device: Rc<Device>,
+    device: Arc<Device>,
     here: PathBuf,
     there: String,
     /// The inputs that both sides have had.
@@ -34,7 +34,7 @@ fn is_input(name: &str) -> bool {
 
 impl Mirror {
     /// Sends the corpus and the models. A folder that a lost run of this campaign has left there is replaced.
-    pub fn open(device: Rc<Device>, here: &Path, models: Option<&Path>) -> Result<Mirror> {
+    pub fn open(device: Arc<Device>, here: &Path, models: Option<&Path>) -> Result<Mirror> {
         let there = format!("campaign-{:.16}", hex::encode(sha2::Sha256::digest(here.as_os_str().as_encoded_bytes())));
         let mut mirror = Mirror { device, here: here.into(), there, shared: HashSet::new(), models: HashMap::new() };
         let archive = mirror.pack(models).context("cannot read the corpus").or_environment()?;

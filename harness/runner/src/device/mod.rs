@@ -5,11 +5,11 @@ mod link;
 pub(crate) mod mirror;
 mod parts;
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
+use std::sync::Mutex;
 
 use anyhow::{Context, anyhow};
 pub use link::DeviceAddress;
@@ -70,8 +70,8 @@ pub struct Device {
     link: Link,
     pub hardware: Hardware,
     /// The hash and the size of each file that is there. A reboot may have cut one short.
-    present: RefCell<Vec<String>>,
-    hashes: RefCell<HashMap<PathBuf, String>>,
+    present: Mutex<Vec<String>>,
+    hashes: Mutex<HashMap<PathBuf, String>>,
     progress: Progress,
 }
 
@@ -80,8 +80,8 @@ impl Device {
         let link = Link::new(address.clone()).context("cannot make a folder").or_environment()?;
         let survey = String::from_utf8_lossy(&link.ask(SURVEY, None)?).into_owned();
         let hardware = Hardware::read(&survey).with_context(|| format!("{address} does not answer as Linux does"));
-        let present = RefCell::new(values(&survey, &["file"]).into_iter().map(Into::into).collect());
-        Ok(Device { link, hardware: hardware.or_environment()?, present, hashes: RefCell::default(), progress })
+        let present = Mutex::new(values(&survey, &["file"]).into_iter().map(Into::into).collect());
+        Ok(Device { link, hardware: hardware.or_environment()?, present, hashes: Mutex::default(), progress })
     }
 
     pub fn address(&self) -> &DeviceAddress {
@@ -108,19 +108,21 @@ impl Device {
     }
 
     fn send_as(&self, path: &Path, shown: &Path) -> Result<String> {
-        let describe = || {
-            if !self.hashes.borrow().contains_key(path) {
-                self.hashes.borrow_mut().insert(path.into(), files::sha256(path)?);
+        let (mut hashes, mut present) =
+            (self.hashes.lock().expect("no holder panics"), self.present.lock().expect("no holder panics"));
+        let mut describe = || {
+            if !hashes.contains_key(path) {
+                hashes.insert(path.into(), files::sha256(path)?);
             }
-            anyhow::Ok((self.hashes.borrow()[path].clone(), path.metadata()?.len()))
+            anyhow::Ok((hashes[path].clone(), path.metadata()?.len()))
         };
         let (hash, bytes) = describe().or_environment()?;
         let entry = format!("{hash} {bytes}");
-        if !self.present.borrow().contains(&entry) {
+        if !present.contains(&entry) {
             let name = shown.file_name().unwrap_or_default().display();
             self.progress.say(format!("sending {name} ({} kB) to {}", bytes.div_ceil(1000), self.link.address));
             self.put(&format!("files/{hash}"), path)?;
-            self.present.borrow_mut().push(entry);
+            present.push(entry);
         }
         Ok(format!("../files/{hash}"))
     }
