@@ -167,14 +167,22 @@ impl Investigation<'_> {
         self.confirm(self.scene.report.hypotheses.first().map(|best| best.id), attempt, Shrink::No)
     }
 
-    /// A model that is cut short crashes in whichever operator next reads it, so that is tried on the report's operator.
+    /// A model that goes away crashes in whichever operator next reads it. XNNPACK has its own copy of the weights that
+    /// it takes, so that is one of the other operators. Those are tried too, and among them the report's own.
     fn trials(&self, test: &Test) -> Vec<Trial> {
         let (report, mut trials) = (self.scene.report, test.trials(&self.scene));
-        let loses_model = test.rule == Some(Rule::ModelTruncated);
-        if loses_model && self.inquiry.users.is_none() && report.is_crash() && report.phase != Some(Phase::Load) {
+        if !report.is_crash() || !matches!(test.rule, Some(Rule::ModelReleased | Rule::ModelTruncated)) {
+            return trials;
+        }
+        let mut builtin = self.scene.clone();
+        if self.inquiry.xnnpack {
+            builtin.options.xnnpack = Some(false);
+            trials.extend(test.trials(&builtin));
+        }
+        if test.rule == Some(Rule::ModelTruncated) && self.inquiry.users.is_none() && report.phase != Some(Phase::Load)
+        {
             let models = operators::fitting_forms(report).into_iter().flat_map(|form| form.models());
-            trials
-                .extend(models.take(OPERATOR_MODELS).flat_map(|model| test.trials(&self.scene.on(Subject::of(model)))));
+            trials.extend(models.take(OPERATOR_MODELS).flat_map(|model| test.trials(&builtin.on(Subject::of(model)))));
         }
         trials
     }

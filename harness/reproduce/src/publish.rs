@@ -81,8 +81,8 @@ fn sanitized_runner(runner: &Runner) -> Option<Runner> {
     }
     let (settings, host) = (runner.settings(), Profile::of_host(Detector::Asan)?);
     let profile = if runner.profile().is_host() { host } else { Profile::of(runner.target().arch, Detector::Asan)? };
-    let same =
-        runner.runtime().and_then(|name| Runner::new(profile, &settings.with_runtime(RuntimeChoice::Named(name))).ok());
+    let sanitized = runner.runtime().filter(|runtime| runtime.has_build(profile.arch(), Detector::Asan));
+    let same = sanitized.and_then(|name| Runner::new(profile, &settings.with_runtime(RuntimeChoice::Named(name))).ok());
     same.or_else(|| Runner::new(host, &settings.with_runtime(RuntimeChoice::Own)).ok())
 }
 
