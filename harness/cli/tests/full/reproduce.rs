@@ -52,7 +52,7 @@ fn java_throws_the_same_exception() {
             "Cannot convert between a TensorFlowLite tensor with type UINT8 and a Java object of type [F (which is compatible with the TensorFlowLite type FLOAT32).",
         ),
         (
-            "detector_head",
+            "class_count",
             "Cannot copy from a TensorFlowLite tensor (Identity) with shape [1, 13, 13, 3, 85] to a Java object with shape [1, 13, 13, 3, 6].",
         ),
         ("model_invalid", "ByteBuffer is not a valid TensorFlow Lite model flatbuffer"),
