@@ -164,7 +164,7 @@ impl Case {
                 *xnnpack = (is_used != binding.uses_xnnpack(None)).then_some(is_used);
             }
         }
-        Case { binding, ..self }
+        Case { binding, model_on_heap: self.model_on_heap && binding == Binding::C, ..self }
     }
 
     /// Whether a run's result may depend on the scheduler.
