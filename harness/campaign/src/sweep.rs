@@ -1,10 +1,9 @@
 //! A campaign on one of Google's wheels. They have no coverage counters, so it runs cases that are drawn from a seed.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use runner::{Classify, Draft, Execute, Outcome, Result, Run, Runner, minimise};
+use runner::{Classify, Draft, Execute, Failure, Outcome, Result, Run, Runner, minimise};
 use scenario::{Binding, Blame, Case, Model, Reply, Step};
 use serde::Serialize;
 
@@ -40,6 +39,9 @@ pub struct Swept {
     /// The output values that were compared with known arithmetic.
     pub values_checked: usize,
     pub findings: Vec<SweptFault>,
+    /// Why it stopped early.
+    #[serde(skip)]
+    pub failure: Option<Failure>,
 }
 
 fn model_name(model: &Model) -> String {
@@ -62,41 +64,41 @@ fn also_in_interpreter(runner: &mut Runner, case: &Case) -> Result<Option<bool>>
     Ok(Some(runner.run(&case.clone().through(Binding::Python))?.outcome.is_fault()))
 }
 
-/// The same seed and number of cases give the same cases.
+impl Swept {
+    /// Runs the next case, and writes it into `folder` if its fault is new.
+    fn try_next(&mut self, runner: &mut Runner, request: &Sweep, folder: &Path) -> Result<()> {
+        let case = scenario::draw(request.binding, (u64::from(request.seed) << 32) + u64::from(self.cases));
+        let run = runner.run(&case)?;
+        self.cases += 1;
+        self.invokes += invokes(&case, &run);
+        self.values_checked += run.values_checked;
+        let Some(signature) = run.signature.clone().filter(|_| run.outcome.is_fault()) else { return Ok(()) };
+        let model = model_name(&case.model);
+        if let Some(seen) = self.findings.iter_mut().find(|seen| seen.model == model && seen.signature == signature) {
+            seen.hits += 1;
+            return Ok(());
+        }
+        runner.settings().progress.say(format!("case {}: {model}: {signature}", self.cases));
+        let mut found = runner.adopt(&minimise::as_executed(&case, &run));
+        (found.about, found.expect) = (format!("{model}: {signature}"), run.as_expectation());
+        let name = format!("case-{}.ron", self.cases);
+        std::fs::write(folder.join(&name), found.to_text().or_environment()?).or_environment()?;
+        // A second wait for a hang would cost much of the time.
+        let also_in_interpreter =
+            if run.outcome == Outcome::Timeout { None } else { also_in_interpreter(runner, &found)? };
+        let case = request.out.join(name);
+        self.findings.push(SweptFault { case, signature, model, blame: run.blame, hits: 1, also_in_interpreter });
+        Ok(())
+    }
+}
+
+/// The same seed and number of cases give the same cases. What was found before a failure is kept.
 pub fn sweep(runner: &mut Runner, request: &Sweep) -> Result<Swept> {
     runner.check_binding(request.binding)?;
     let draft = Draft::open(request.out).or_bad_input()?;
     let (started, mut swept) = (Instant::now(), Swept::default());
-    let mut places: BTreeMap<(String, String), usize> = BTreeMap::new();
-    while swept.cases < request.cases && started.elapsed() < request.time {
-        let case = scenario::draw(request.binding, (u64::from(request.seed) << 32) + u64::from(swept.cases));
-        let run = runner.run(&case)?;
-        swept.cases += 1;
-        swept.invokes += invokes(&case, &run);
-        swept.values_checked += run.values_checked;
-        let Some(signature) = run.signature.clone().filter(|_| run.outcome.is_fault()) else { continue };
-        let model = model_name(&case.model);
-        if let Some(&place) = places.get(&(model.clone(), signature.clone())) {
-            swept.findings[place].hits += 1;
-            continue;
-        }
-        places.insert((model.clone(), signature.clone()), swept.findings.len());
-        runner.settings().progress.say(format!("case {}: {model}: {signature}", swept.cases));
-        let mut found = runner.adopt(&minimise::as_executed(&case, &run));
-        (found.about, found.expect) = (format!("{model}: {signature}"), run.as_expectation());
-        let name = format!("case-{}.ron", swept.cases);
-        std::fs::write(draft.path().join(&name), found.to_text().or_environment()?).or_environment()?;
-        // A second wait for a hang would cost much of the time.
-        let also = if run.outcome == Outcome::Timeout { None } else { also_in_interpreter(runner, &found)? };
-        let case = request.out.join(name);
-        swept.findings.push(SweptFault {
-            case,
-            signature,
-            model,
-            blame: run.blame,
-            hits: 1,
-            also_in_interpreter: also,
-        });
+    while swept.failure.is_none() && swept.cases < request.cases && started.elapsed() < request.time {
+        swept.failure = swept.try_next(runner, request, draft.path()).err();
     }
     draft.publish().or_environment()?;
     Ok(swept)

@@ -84,5 +84,5 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     }
     let mut json = json!(swept);
     (json["runtime"], json["binding"], json["seed"]) = (json!(runtime), json!(binding), args.seed.into());
-    Ok(Answer { text, json, status: (!swept.findings.is_empty()).into() })
+    Answer { text, json, status: (!swept.findings.is_empty()).into() }.unless(swept.failure)
 }

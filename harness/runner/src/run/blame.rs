@@ -1,5 +1,7 @@
 //! Whose fault a run shows, and the signature by which that fault is known again.
 
+use std::path::Path;
+
 use anyhow::{Result, bail};
 use scenario::{Binding, Blame, Rule};
 
@@ -19,7 +21,8 @@ fn involves_binding(crash: &Crash) -> bool {
     crash.frames.iter().filter_map(|frame| frame.function.as_ref()).any(|name| name.starts_with("tflitec::"))
 }
 
-/// Fails for a crash of the harness itself. A crash with no frames is nobody's, since nothing shows where it was.
+/// Fails for a crash of the harness itself. A crash with no frame in any module, as after an overwritten stack, is
+/// nobody's, since nothing shows where it was.
 pub(super) fn blame(run: &Run, binding: Binding) -> Result<Option<Blame>> {
     if let Some(rule) = run.rule {
         return Ok(Some(rule.blame(binding)));
@@ -30,7 +33,7 @@ pub(super) fn blame(run: &Run, binding: Binding) -> Result<Option<Blame>> {
         (Outcome::Crash, Some(crash)) if crash.class == Class::Panic => Ok(Some(Blame::Binding)),
         (Outcome::Crash, Some(crash)) if involves_runtime(run, crash) => Ok(Some(Blame::Runtime)),
         (Outcome::Crash, Some(crash)) if involves_binding(crash) => Ok(Some(Blame::Binding)),
-        (Outcome::Crash, Some(crash)) if !crash.frames.is_empty() => {
+        (Outcome::Crash, Some(crash)) if crash.frames.iter().any(|frame| frame.module != Path::new("")) => {
             let number = run.steps.len();
             let text = crash_text::describe(crash);
             bail!("the harness itself crashed at step {number}, which is not a finding:\n{text}{}", run.log)
@@ -108,6 +111,7 @@ mod tests {
         assert_eq!(blame_of(&[(LIBRARY, "tflite::Eval"), binding]).unwrap(), Some(Blame::Runtime));
         assert_eq!(blame_of(&[binding]).unwrap(), Some(Blame::Binding));
         assert_eq!(blame_of(&[]).unwrap(), None);
+        assert_eq!(blame_of(&[("", "?")]).unwrap(), None);
         assert!(blame_of(&[("/agent", "exec::execute")]).unwrap_err().to_string().contains("the harness itself"));
     }
 

@@ -68,6 +68,11 @@ impl<'a> CompiledModel<'a> {
             Step::WrapBuffer { buffer, .. } if self.sessions.values().any(|session| session.wraps(buffer)) => {
                 Some("a buffer serves one tensor at a time")
             }
+            Step::CopyIn { .. } | Step::CopyOut { .. } | Step::TakeView { .. } | Step::WrapBuffer { .. }
+                if session.is_some_and(|session| session.is_resized) =>
+            {
+                Some("the tensor buffers are from before a resize; Allocate makes them anew")
+            }
             Step::Resize { .. } | Step::Allocate { .. } | Step::Delete { .. } => None,
             _ => {
                 let session = session?;
@@ -80,10 +85,8 @@ impl<'a> CompiledModel<'a> {
     fn copy_locked(&self, step: &Step, claim: Claim, memory: &Memory) -> Reply {
         let (on, tensor) = step.session().zip(step.tensor()).expect("a copy names a tensor");
         let (session, buffer) = (&self.sessions[&on], memory.buffer(step.buffer().expect("a copy names a buffer")));
-        // After a resize, the tensor buffer no longer has the size that the step is judged by.
-        let judged = (!session.is_destroyed).then(|| session.describe(tensor)).flatten().map(|facts| facts.bytes);
         let copied = session.while_locked(session.buffer(tensor).expect("`lacks` has seen it"), |data, bytes| {
-            if buffer.claimed(claim, bytes) != bytes || judged.is_some_and(|judged| judged != bytes as u64) {
+            if buffer.claimed(claim, bytes) != bytes {
                 return unsupported("a locked tensor buffer is plain memory, and LiteRT checks no length; use a view");
             }
             copy(step, data, buffer.address(), bytes);

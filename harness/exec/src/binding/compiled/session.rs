@@ -31,7 +31,7 @@ pub(super) struct Session<'a> {
     /// In the same order. Empty until the first allocation.
     buffers: Vec<TensorBuffer>,
     /// The buffers no longer follow the shapes.
-    is_resized: bool,
+    pub(super) is_resized: bool,
     pub(super) is_destroyed: bool,
 }
 
@@ -119,25 +119,40 @@ impl<'a> Session<'a> {
         self.buffers.iter().any(|made| !made.is_destroyed && made.wraps == Some(buffer))
     }
 
+    fn input_layout(&self, index: usize) -> Option<Layout> {
+        // SAFETY: the compiled model is the case's.
+        result(|found| unsafe { (self.api.input_layout)(self.compiled, SIGNATURE, index, found) })
+    }
+
     /// The present type of every input and output. With `update`, the outputs first follow the inputs' shapes.
     fn types(&self, update: bool) -> Option<Vec<TensorType>> {
-        let (api, mut outputs) = (self.api, vec![Layout::default(); self.outputs()]);
+        let mut outputs = vec![Layout::default(); self.outputs()];
         // SAFETY: the compiled model is the case's, and there is a layout for each output.
-        let layouts = unsafe {
-            if (api.output_layouts)(self.compiled, SIGNATURE, outputs.len(), outputs.as_mut_ptr(), update) != 0 {
-                return None;
-            }
-            let input = |index| result(|found| (api.input_layout)(self.compiled, SIGNATURE, index, found));
-            [(0..self.inputs).map(input).collect::<Option<Vec<_>>>()?, outputs].concat()
-        };
+        if unsafe { (self.api.output_layouts)(self.compiled, SIGNATURE, outputs.len(), outputs.as_mut_ptr(), update) }
+            != 0
+        {
+            return None;
+        }
+        let inputs = (0..self.inputs).map(|index| self.input_layout(index)).collect::<Option<Vec<_>>>()?;
+        let layouts = inputs.into_iter().chain(outputs);
         Some(self.elements.iter().zip(layouts).map(|(&element, layout)| TensorType { element, layout }).collect())
+    }
+
+    /// A tensor's type, where asking changes nothing. After a resize, asking for the outputs allocates.
+    fn observe_type(&self, tensor: Tensor) -> Option<TensorType> {
+        let place = self.place(tensor)?;
+        match tensor {
+            Tensor::Input(_) => Some(TensorType { element: self.elements[place], layout: self.input_layout(place)? }),
+            Tensor::Output(_) if self.is_resized => None,
+            Tensor::Output(_) => Some(self.types(false)?[place]),
+        }
     }
 
     pub(super) fn describe(&self, tensor: Tensor) -> Option<TensorFacts> {
         match self.buffer(tensor) {
             Some(buffer) if !self.is_resized && !buffer.is_destroyed => Some(buffer.facts.clone()),
             _ => {
-                let kind = self.types(false)?[self.place(tensor)?];
+                let kind = self.observe_type(tensor)?;
                 let (shape, element) = (kind.layout.shape()?.to_vec(), element_of(kind.element));
                 let size = element.map_or(0, |element| element.size() as u64);
                 let bytes = shape.iter().fold(size, |bytes, &count| bytes.saturating_mul(count.max(0) as u64));
