@@ -62,7 +62,6 @@ fn a_fault_of_the_runtime_is_tried_on_the_newest_release_and_is_not_for_the_publ
     let model = "Operator(form: \"TRANSPOSE\", element: float32)";
     let (bundle, answer) =
         export(&scratch, &scratch.case(model, &format!("{START}, Invoke(on: 0, with: [[], [0]])")), "host-asan", &[]);
-    // Any mistake in the Python program would count as `refused`.
     assert_eq!(answer["newest"]["outcome"], "no_crash", "{answer}");
     let issue = std::fs::read_to_string(bundle.join("ISSUE.md")).unwrap();
     assert!(issue.contains("On ai-edge-litert 2.") && issue.contains("SECURITY.md"), "{issue}");

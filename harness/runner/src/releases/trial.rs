@@ -9,8 +9,6 @@ use crate::{Class, Execute, Outcome, Result, Run, RuntimeId};
 
 /// An address below this one is a null pointer with an offset, which faults in any process.
 const NULL_PAGE: u64 = 4096;
-/// What the C library says before it aborts over a damaged heap.
-const HEAP_COMPLAINTS: [&str; 5] = ["free():", "malloc():", "corrupted ", "double free", "stack smashing"];
 
 /// How a run bears on the case's fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -69,7 +67,7 @@ fn is_the_failure(run: &Run, expected: Option<&Expect>) -> bool {
 fn may_hide(case: &Case, run: &Run) -> bool {
     let is_luck = run.crash.as_ref().is_some_and(|crash| match crash.class {
         Class::Signal(Signal::Segv | Signal::Bus) => crash.fault_address.is_none_or(|address| address.0 >= NULL_PAGE),
-        Class::Signal(Signal::Abrt) => HEAP_COMPLAINTS.iter().any(|words| run.log.contains(words)),
+        Class::Signal(Signal::Abrt) => run.noticed_damage(),
         _ => false,
     });
     is_luck || case.has_race()

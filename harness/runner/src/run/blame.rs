@@ -21,6 +21,10 @@ fn involves_binding(crash: &Crash) -> bool {
     crash.frames.iter().filter_map(|frame| frame.function.as_ref()).any(|name| name.starts_with("tflitec::"))
 }
 
+fn involves_python(crash: &Crash) -> bool {
+    crash.frames.iter().any(|frame| frame.module.to_string_lossy().contains("libpython"))
+}
+
 /// Fails for a crash of the harness itself. A crash with no frame in any module, as after an overwritten stack, is
 /// nobody's, since nothing shows where it was.
 pub(super) fn blame(run: &Run, binding: Binding) -> Result<Option<Blame>> {
@@ -33,6 +37,8 @@ pub(super) fn blame(run: &Run, binding: Binding) -> Result<Option<Blame>> {
         (Outcome::Crash, Some(crash)) if crash.class == Class::Panic => Ok(Some(Blame::Binding)),
         (Outcome::Crash, Some(crash)) if involves_runtime(run, crash) => Ok(Some(Blame::Runtime)),
         (Outcome::Crash, Some(crash)) if involves_binding(crash) => Ok(Some(Blame::Binding)),
+        // With no sanitizer, a small block has no guard, and whoever uses the heap next meets the damage.
+        (Outcome::Crash, Some(crash)) if run.noticed_damage() || involves_python(crash) => Ok(None),
         (Outcome::Crash, Some(crash)) if crash.frames.iter().any(|frame| frame.module != Path::new("")) => {
             let number = run.steps.len();
             let text = crash_text::describe(crash);

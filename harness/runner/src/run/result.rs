@@ -91,6 +91,13 @@ impl Run {
         self.crash.as_ref().map_or(self.outcome.to_string(), |crash| crash.class.to_string())
     }
 
+    /// Whether the C library said that it had found the heap or the stack overwritten, by whatever ran earlier.
+    pub(crate) fn noticed_damage(&self) -> bool {
+        const COMPLAINTS: [&str; 6] =
+            ["free(): ", "malloc(): ", "realloc(): ", "corrupted ", "double free", "stack smashing"];
+        COMPLAINTS.iter().any(|words| self.log.contains(words))
+    }
+
     /// Whether a frame lies in the library that ran.
     pub fn is_in_library(&self, frame: &Frame) -> bool {
         frame.module.starts_with(&self.runtime.library)
