@@ -23,6 +23,8 @@ models: dict[int, dict[str, str | bytes]] = {}
 interpreters: dict[int, Any] = {}
 views: dict[int, Any] = {}
 arrays: dict[int, Any] = {}
+# A copy of each tensor of rank 0, by its interpreter and index.
+scalars: dict[tuple[int, int], Any] = {}
 # A race may throw in every round.
 traces_left = 8
 
@@ -141,7 +143,7 @@ class Questions:
     def describe(self, on: int, side: str, place: int) -> dict[str, Any] | None:
         try:
             tensor = details(on, side, place)
-        except ValueError:
+        except (ValueError, IndexError):
             return None
         dtype, shape = numpy.dtype(tensor["dtype"]), tensor["shape"].tolist()
         size = dtype.itemsize
@@ -150,9 +152,21 @@ class Questions:
         return {"dtype": dtype.name, "shape": shape, "bytes": size % 2**64, "address": address_of(on, tensor)}
 
 
+def address_of_scalar(on: int, tensor: Any) -> int:
+    """Python shows a tensor of rank 0 only as a value. The agent is shown a copy that is brought up to date."""
+    value = interpreters[on].get_tensor(tensor["index"])
+    if numpy.dtype(tensor["dtype"]).kind in "OSU":
+        return 0
+    copy = scalars.setdefault((on, int(tensor["index"])), numpy.zeros(1, tensor["dtype"]))
+    copy[0] = value
+    return int(copy.ctypes.data)
+
+
 def address_of(on: int, tensor: Any) -> int:
     """0 while the tensor has no data. Some releases then raise, and others give an array with memory of its own."""
     try:
+        if len(tensor["shape"]) == 0:
+            return address_of_scalar(on, tensor)
         view = interpreters[on].tensor(tensor["index"])()
     except (ValueError, MemoryError):
         return 0

@@ -56,7 +56,7 @@ fn statements(script: &Script, step: &Step, record: &Record) -> Vec<String> {
         Step::UnmapModel { model, .. } => format!("del model{model}"),
         Step::CreateInterpreter { interpreter, model, threads, xnnpack, .. } => {
             let mut arguments = format!("**model{model}");
-            if threads > 0 {
+            if threads > 1 {
                 arguments += &format!(", num_threads={threads}");
             }
             if !script.case.binding.uses_xnnpack(xnnpack) {

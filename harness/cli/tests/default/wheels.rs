@@ -16,6 +16,7 @@ fn the_stored_cases_hold_and_pythons_refusals_are_in_its_own_words() {
     assert!(
         count(&of("python/clean")["values_checked"]) > 0 && count(&of("compiled_model/clean")["values_checked"]) > 0
     );
+    assert_eq!(count(&of("python/scalar")["values_checked"]), 1);
     for (name, words) in [
         (
             "python/wrong-shape",

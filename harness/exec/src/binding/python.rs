@@ -74,12 +74,19 @@ impl<'a> Python<'a> {
             Step::OpenRunner { .. } => Some("Python's signature runner resizes, allocates and runs in one call"),
             Step::Cancel { .. } => Some("Python cannot cancel a run"),
             Step::TakeView { overrun: 1.., .. } => Some("an array is as long as its tensor"),
+            Step::TakeView { on, tensor, .. } if self.is_scalar(on, tensor) => {
+                Some("for a tensor of rank 0, Python gives a value and no view")
+            }
             Step::ReadView { as_references: true, .. } => Some("an array has its tensor's element type"),
             Step::ReadView { buffer, .. } | Step::WriteView { buffer, .. } if self.arrays.contains(&buffer) => {
                 Some("a view is copied to or from a buffer, and not an array")
             }
             _ => step.raced().find_map(|call| self.lacks(call, memory)),
         }
+    }
+
+    fn is_scalar(&self, on: Handle, tensor: Tensor) -> bool {
+        self.describe(on, tensor).is_some_and(|facts| facts.shape.is_empty())
     }
 
     /// The number of bytes that a step passes with its buffer.
@@ -106,8 +113,8 @@ impl<'a> Python<'a> {
                 json!(["model_from_bytes", model, bytes.as_ptr() as usize, bytes.len()])
             }
             Step::CreateInterpreter { interpreter, model, threads, xnnpack, .. } => {
-                // The C API's "any number" is Python's None.
-                let threads = (threads > 0).then_some(threads);
+                // One thread is the default, and the wheel 1.1.0 fails whenever it is given a number.
+                let threads = (threads > 1).then_some(threads);
                 json!(["create", interpreter, model, threads, scenario::Binding::Python.uses_xnnpack(xnnpack)])
             }
             Step::Resize { on, input, ref shape } => json!(["resize", on, input, shape]),
@@ -211,7 +218,7 @@ impl Binding for Python<'_> {
 
     fn peek(&self, on: Handle, tensor: Tensor) -> Option<Vec<u8>> {
         let facts = self.describe(on, tensor).filter(|facts| facts.address != 0)?;
-        // SAFETY: the library has just said that the tensor's data is there.
+        // SAFETY: the driver has just said that the tensor's data, or its copy of a scalar, is there.
         Some(unsafe { std::slice::from_raw_parts(facts.address as *const u8, facts.bytes as usize) }.to_vec())
     }
 }
