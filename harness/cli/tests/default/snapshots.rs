@@ -60,11 +60,11 @@ fn reproduce() {
         name: "reproduce",
         arguments: "reproduce corpora/reports/tombstone-truncated.txt --out out",
         // The text has what the three lists say, and the snapshot of `triage` has a report.
-        varying_fields: &["controls", "ruled_out", "undecided", "report", "sanitizer"],
+        varying_fields: &["controls", "ruled_out", "undecided", "report", "sanitizer", "in_apps_binding"],
         varying_text: &[
             r"\+0x[0-9a-f]+",
-            // The sanitizer runs on arm64-asan where that is set up, and otherwise on host-asan.
-            "(host|arm64)-asan: .*",
+            // Java runs on host-guard where that is set up, and otherwise on host-asan.
+            "host-(guard|asan), with",
             // A race ends in a new way each time.
             "shared_across_threads: .*",
         ],
