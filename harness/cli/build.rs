@@ -25,6 +25,7 @@ fn git(root: &Path, arguments: &[&str]) -> Option<String> {
 }
 
 /// The source of a list of the regression cases in which the runtime crashes on an operator model.
+/// The command does not carry a memory fault that needs no resize.
 fn known_cases(root: &Path) -> std::io::Result<String> {
     let folder = root.join("corpora/regressions");
     let mut list = String::new();
@@ -33,7 +34,9 @@ fn known_cases(root: &Path) -> std::io::Result<String> {
         println!("cargo::rerun-if-changed={}", folder.display());
         for entry in walkdir::WalkDir::new(folder).min_depth(1).sort_by_file_name() {
             let text = std::fs::read_to_string(entry?.path())?;
-            if text.contains("model: Operator(") && text.contains("blame: runtime") {
+            let is_memory_fault = !text.contains("SIGFPE") && !text.contains("SIGABRT");
+            let is_left_out = is_memory_fault && !text.contains("Resize(");
+            if text.contains("model: Operator(") && text.contains("blame: runtime") && !is_left_out {
                 list += &format!("{text:?},\n");
             }
         }

@@ -37,7 +37,7 @@ impl Target {
     }
 
     /// Whether it has the classic C API. Most of Google's wheels do not.
-    pub fn has_c_api(self) -> bool {
+    pub(crate) fn has_c_api(self) -> bool {
         self.runtime.offers(Interface::C, self.arch)
     }
 
