@@ -54,6 +54,17 @@ fn a_fault_in_the_middle_of_the_destination_is_a_small_buffer() {
 }
 
 #[test]
+fn with_no_name_on_the_stack_the_length_of_a_tensor_ties_a_crash_to_the_model() {
+    let stripped = tombstone(90_004, 0).replace("libtensorflowlite_c.so (TfLiteTensorCopyToBuffer+44)", "libapp.so");
+    let with_model = |status, elements| {
+        let scratch = Scratch::new();
+        reproduce(status, &scratch, &stripped, &[&"--model", &scratch.file("m.tflite", model_bytes(&[elements]))])
+    };
+    assert_eq!(with_model(0, 22_500)["outcome"], "not_applicable");
+    assert!(ids(&with_model(0, 22_501)["reproductions"]).contains(&"buffer_released"));
+}
+
+#[test]
 fn a_kernel_fault_is_found_from_its_backtrace_alone() {
     let backtrace = "Program received signal SIGFPE, Arithmetic exception.\n\
         #0  0x00007ffff7d53675 in Div<int> () at tensorflow/lite/kernels/internal/reference/div.h:239\n\

@@ -25,7 +25,7 @@ pub enum NotApplicable {
     Gpu,
     #[strum(to_string = "A delegate for the device's own hardware failed, and no profile has that hardware.")]
     Delegate,
-    #[strum(to_string = "The crash is in other code than TFLite's.")]
+    #[strum(to_string = "No frame of the crash is TFLite's, so no run of the interpreter could be compared with it.")]
     OutsideTflite,
     #[strum(to_string = "The crash depends on the device's processor, and on no sequence of calls.")]
     Processor,

@@ -71,7 +71,7 @@ pub fn diagnose(report: &mut Report, models: &[Model]) {
     report.collect_next.clear();
     let mut evidence = Evidence::default();
     match report.kind {
-        Kind::NativeCrash | Kind::Sanitizer => native::weigh(report, &mut evidence),
+        Kind::NativeCrash | Kind::Sanitizer => native::weigh(report, models, &mut evidence),
         Kind::Unrecognised => return,
         _ => weigh_message(report, &mut evidence),
     }

@@ -33,7 +33,7 @@ fn innermost(frames: &[Frame], count: usize) -> &[Frame] {
     &frames[..frames.len().min(system + count)]
 }
 
-pub(super) fn weigh(report: &mut Report, evidence: &mut Evidence) {
+pub(super) fn weigh(report: &mut Report, models: &[crate::model::Model], evidence: &mut Evidence) {
     report.language = language(report);
     if !report.stack_shows_fault() {
         report.collect_next.push(
@@ -45,8 +45,10 @@ pub(super) fn weigh(report: &mut Report, evidence: &mut Evidence) {
     report.copy = memcpy::recover(report);
     report.app_frame = app_frame_of_crash(&report.frames).cloned();
     let frames = &report.frames;
-    let in_tflite = report.names_tflite() || any(frames, &SOUNDS_LIKE_TFLITE);
-    report.phase = phase::of_stack(frames).or(is_stripped_copy(report).then_some(Phase::Copy)).filter(|_| in_tflite);
+    let copies_tensor = is_nameless_copy_of_tensor(report, models);
+    let in_tflite = report.names_tflite() || any(frames, &SOUNDS_LIKE_TFLITE) || copies_tensor;
+    let is_copy = is_stripped_copy(report) || copies_tensor;
+    report.phase = phase::of_stack(frames).or(is_copy.then_some(Phase::Copy)).filter(|_| in_tflite);
     report.is_input = match (any(frames, &COPY_IN), any(frames, &COPY_OUT)) {
         (copies_in, copies_out) if copies_in != copies_out && report.phase == Some(Phase::Copy) => Some(copies_in),
         _ => None,
@@ -72,6 +74,14 @@ fn is_stripped_copy(report: &Report) -> bool {
     let is_tflite: Vec<bool> = report.frames.iter().map(|frame| frame.owner() == Owner::Tflite).collect();
     let is_copying = report.is_in_memcpy() || report.kind == Kind::Sanitizer;
     is_copying && matches!(is_tflite[..], [false, true, false, ..]) && report.frames[1].function.is_none()
+}
+
+/// An app may link TFLite into a stripped library of its own. Then only the length of a copy can point to a tensor.
+fn is_nameless_copy_of_tensor(report: &Report, models: &[crate::model::Model]) -> bool {
+    let is_named = |frame: &Frame| frame.owner() != Owner::System && frame.function.is_some() && !frame.is_obfuscated();
+    let mut tensors = models.iter().flat_map(|model| model.inputs.iter().chain(&model.outputs));
+    !report.frames.iter().any(is_named)
+        && report.copy.is_some_and(|copy| tensors.any(|tensor| tensor.bytes == Some(copy.length)))
 }
 
 fn language(report: &Report) -> Language {
