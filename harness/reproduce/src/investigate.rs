@@ -168,7 +168,8 @@ impl Investigation<'_> {
     }
 
     /// A model that goes away crashes in whichever operator next reads it. XNNPACK has its own copy of the weights that
-    /// it takes, so that is one of the other operators. Those are tried too, and among them the report's own.
+    /// it takes, so that is one of the other operators. Those are tried too: a convolution, whose arithmetic most
+    /// large operators share, and the report's own.
     fn trials(&self, test: &Test) -> Vec<Trial> {
         let (report, mut trials) = (self.scene.report, test.trials(&self.scene));
         if !report.is_crash() || !matches!(test.rule, Some(Rule::ModelReleased | Rule::ModelTruncated)) {
@@ -181,6 +182,7 @@ impl Investigation<'_> {
         }
         if test.rule == Some(Rule::ModelTruncated) && self.inquiry.users.is_none() && report.phase != Some(Phase::Load)
         {
+            trials.extend(test.trials(&builtin.on(Subject::convolution([1, 32, 32, 4]))));
             let models = operators::fitting_forms(report).into_iter().flat_map(|form| form.models());
             trials.extend(models.take(OPERATOR_MODELS).flat_map(|model| test.trials(&builtin.on(Subject::of(model)))));
         }

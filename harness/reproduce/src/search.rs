@@ -4,7 +4,7 @@
 //! frames fit, then single changes that follow from the message, and then seeded random ones.
 
 use scenario::{Case, InterpreterOptions, Model, Port, Step, Steps, draw_inputs};
-use triage::{Frame, HypothesisId, Phase, Report};
+use triage::{Frame, HypothesisId, Phase, Report, Signal};
 
 use crate::operators;
 use crate::subject::{Subject, UsersModel};
@@ -15,6 +15,8 @@ const FORMS: usize = 3;
 const INPUTS: usize = 4;
 /// No candidate has an input larger than this many elements, or than four times its declared size.
 const ELEMENTS: u64 = 1 << 16;
+/// Few kernels take more than six dimensions.
+const HIGHEST_RANK: usize = 7;
 /// Random candidates for each model.
 const SEEDS: u64 = 2000;
 
@@ -87,31 +89,36 @@ fn shape_changes(report: &Report, input: u8, declared: &[i32]) -> Vec<Change> {
         changes.push(Change::Shape { input, shape: vec![batch, channels, height, width], stands_for: OF_CHANNELS });
     }
     let lower_ranks = (1..rank).map(|dropped| declared[dropped..].to_vec());
-    let higher_ranks = (1..=3).map(|added| [&vec![1; added], declared].concat());
+    let higher_ranks = (1..=HIGHEST_RANK.saturating_sub(rank)).map(|added| [&vec![1; added], declared].concat());
     changes.extend(lower_ranks.chain(higher_ranks).map(|shape| Change::Shape { input, shape, stands_for: OF_RANK }));
     changes
 }
 
-/// Every single change. Those that make a mistake which the report points to come first.
 fn single_changes(report: &Report, ports: &[Port]) -> Vec<Change> {
     let mut changes = vec![Change::Nothing];
     for (input, port) in ports.iter().enumerate().take(INPUTS) {
         changes.extend(shape_changes(report, input as u8, &port.shape));
         changes.extend([0, -1, 1 << 20, i32::MAX.into()].map(|value| Change::Value { input, value }));
     }
-    changes.sort_by_key(|change| {
-        let most_particular = match change {
-            Change::Nothing => return 0,
-            Change::Shape { stands_for, .. } => stands_for[0],
-            Change::Value { .. } => HypothesisId::BadValue,
-        };
-        report
-            .hypotheses
-            .iter()
-            .position(|hypothesis| hypothesis.id == most_particular)
-            .map_or(usize::MAX, |place| place + 1)
-    });
     changes
+}
+
+/// Lower for a change that makes a mistake which the report points to.
+fn urgency(report: &Report, change: &Change) -> usize {
+    let most_particular = match change {
+        Change::Nothing => return 0,
+        Change::Shape { stands_for, .. } => stands_for[0],
+        Change::Value { .. } => HypothesisId::BadValue,
+    };
+    // The checks on which a kernel aborts are nearly all of a rank.
+    if report.signal == Some(Signal::Abrt) && most_particular == HypothesisId::Rank {
+        return 1;
+    }
+    report
+        .hypotheses
+        .iter()
+        .position(|hypothesis| hypothesis.id == most_particular)
+        .map_or(usize::MAX, |place| place + 1)
 }
 
 fn elements(shape: &[i32]) -> u64 {
@@ -215,9 +222,12 @@ pub(crate) fn candidates<'a>(
     };
     let mut directed =
         if users.is_none() && report.is_crash() { known_faults_that_fit(scene, known_cases) } else { Vec::new() };
+    let mut changes = Vec::new();
     for ground in &grounds {
-        directed.extend(single_changes(report, &ground.ports).into_iter().filter_map(|change| ground.changed(change)));
+        changes.extend(single_changes(report, &ground.ports).into_iter().map(|change| (ground, change)));
     }
+    changes.sort_by_key(|(_, change)| urgency(report, change));
+    directed.extend(changes.into_iter().filter_map(|(ground, change)| ground.changed(change)));
     let count = grounds.len() as u64;
     let random = (0..SEEDS * count).filter_map(move |number| grounds[(number % count) as usize].drawn(number / count));
     directed.into_iter().chain(random)

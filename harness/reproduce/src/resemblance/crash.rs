@@ -1,7 +1,7 @@
 //! A native crash or a sanitizer's report, against a run.
 
 use runner::{Crash, Outcome, Run};
-use triage::{Frame, Kind, Phase, Report};
+use triage::{Architecture, Frame, Kind, Phase, Report, Signal};
 
 use super::fields::{Agreement, Field, FieldName, Resemblance, Weight};
 use super::stack;
@@ -50,7 +50,10 @@ fn compare_sanitizers(fields: &mut Resemblance, report: &Report, crash: Option<&
 }
 
 fn compare_signals(fields: &mut Resemblance, report: &Report, crash: Option<&Crash>) {
-    fields.add(Field::new(FieldName::Signal, Weight::Common, report.signal, crash.and_then(|crash| crash.signal)));
+    // Where a misaligned access is allowed, SIGBUS has one cause: a mapped file that has become too short.
+    let has_one_cause = report.signal == Some(Signal::Bus) && report.architecture != Some(Architecture::Arm);
+    let weight = if has_one_cause { Weight::Telling } else { Weight::Common };
+    fields.add(Field::new(FieldName::Signal, weight, report.signal, crash.and_then(|crash| crash.signal)));
 
     // Apple's kernel has codes of its own. Each code of SIGBUS has one cause, and the allocator decides that of SIGSEGV.
     let is_of = |prefix, code: Option<&String>| code.is_some_and(|code| code.starts_with(prefix));
@@ -70,7 +73,7 @@ fn compare_signals(fields: &mut Resemblance, report: &Report, crash: Option<&Cra
         Some(kind(address < 4096 || crash.copy.is_some_and(|copy| copy.offset == address)))
     });
     // Only a fault in memory has an address that means anything.
-    if matches!(report.signal, None | Some(triage::Signal::Segv | triage::Signal::Bus)) {
+    if matches!(report.signal, None | Some(Signal::Segv | Signal::Bus)) {
         fields.add(Field::new(FieldName::Address, Weight::Common, theirs, ours));
     }
 }
@@ -106,9 +109,10 @@ fn compare_stacks(fields: &mut Resemblance, report: &Report, crash: Option<&Cras
             .is_some_and(|name| name.contains("memcpy") || name.contains("memmove"));
 
     // Between a buffer and a tensor, a copy routine is what crashes, whichever binding has called it. That may be a
-    // JVM's own, or one with no name in a stripped C library.
+    // JVM's own, or one with no name in a stripped C library or sanitizer.
     let is_copy = report.phase == Some(Phase::Copy);
-    let is_in_routine = report.is_in_memcpy() || (is_copy && report.frames.first().is_some_and(Frame::is_system));
+    let is_routine = |frame: &Frame| frame.is_system() || (frame.function.is_none() && report.kind == Kind::Sanitizer);
+    let is_in_routine = report.is_in_memcpy() || (is_copy && report.frames.first().is_some_and(is_routine));
     if is_in_routine && (is_copy || report.phase.is_none()) {
         // Every mistake with a buffer or a tensor crashes there. With no phase it may also be any other memcpy.
         let says_more = report.address().is_some() || report.faulted_side().is_some() || report.kind == Kind::Sanitizer;
