@@ -21,8 +21,10 @@ fn version_1_opens_whole_in_both_forms() {
     assert_eq!(case.steps[10], Step::CopyIn { buffer: 0, on: 0, input: 1, claim: Claim::Capacity });
     let text = include_str!("frozen/v1-more.ron");
     let more = Case::from_bytes(text.as_bytes()).unwrap();
-    let kinds: HashSet<_> =
-        case.steps.iter().chain(&more.steps).flat_map(|step| step.raced().chain([step])).map(Step::kind).collect();
+    let compiled = Case::from_bytes(include_bytes!("frozen/v1-compiled-model.ron")).unwrap();
+    assert_eq!(Case::from_bytes(&compiled.to_artifact().unwrap()).unwrap(), compiled);
+    let steps = case.steps.iter().chain(&more.steps).chain(&compiled.steps);
+    let kinds: HashSet<_> = steps.flat_map(|step| step.raced().chain([step])).map(Step::kind).collect();
     assert_eq!(kinds.len(), StepKind::VARIANTS.len());
     let words = |text: &str| text.replace("backing: Heap", "").replace([' ', '\n', ','], "");
     assert_eq!(words(&case.to_text().unwrap()), words(TEXT.split_once('\n').unwrap().1));

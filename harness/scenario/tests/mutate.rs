@@ -37,8 +37,11 @@ fn every_kind_of_step_and_model_is_generated() {
             }
         }
     }
-    // All but Java's arrays.
-    assert_eq!(kinds.len(), StepKind::VARIANTS.len() - 1);
+    // All but those of the bindings that libFuzzer does not drive.
+    let missing: Vec<StepKind> = StepKind::VARIANTS.iter().copied().filter(|kind| !kinds.contains(kind)).collect();
+    let of_other_bindings =
+        [StepKind::MakeArray, StepKind::WrapBuffer, StepKind::DestroyTensorBuffer, StepKind::DestroyEnvironment];
+    assert_eq!(HashSet::<StepKind>::from_iter(missing), HashSet::from(of_other_bindings));
     // All but the int32 convolution.
     assert_eq!(models.len(), Graph::VARIANTS.len() * Element::BASIC.len() - 1);
     assert_eq!(names.len(), forms().len());

@@ -213,6 +213,12 @@ pub enum ShapeDifference {
 }
 
 impl Report {
+    /// The builtin operator, and the version of it, that the message says the runtime lacks.
+    pub fn missing_version(&self) -> Option<(&str, u16)> {
+        let (name, rest) = self.message.as_ref()?.split_once("builtin opcode '")?.1.split_once("' version '")?;
+        Some((name, rest.split('\'').next()?.parse().ok()?))
+    }
+
     pub fn shape_difference(&self) -> Option<ShapeDifference> {
         match self.detail {
             Detail::Ranks { tensor, buffer } => Some(ShapeDifference::Ranks { tensor, data: buffer }),

@@ -88,13 +88,25 @@ fn the_search_finds_the_shape_that_a_real_models_kernel_refuses() {
 }
 
 #[test]
-fn a_missing_operator_is_reproduced_only_with_the_model_that_lacks_it() {
+fn a_missing_operator_is_reproduced_on_the_model_that_has_it() {
     let model = checkout(".kit/models/selfie_segmentation.tflite");
     let missing = |name| format!("ERROR: Encountered unresolved custom op: {name}.\n");
     let flags: Args = &[&"--profile=host-asan", &"--model", &model];
     let answer = reproduce(0, &Scratch::new(), &missing("Convolution2DTransposeBias"), flags);
     assert_eq!(ids(&answer["reproductions"]), ["missing_op"]);
     assert_eq!(ids(&reproduce(1, &Scratch::new(), &missing("SomeOtherOp"), flags)["undecided"]), ["missing_op"]);
+}
+
+#[test]
+fn with_no_model_a_missing_operator_or_version_is_a_symptom() {
+    let too_new = "ERROR: Didn't find op for builtin opcode 'FULLY_CONNECTED' version '12'. An older version of this \
+                   builtin might be supported. Are you using an old TFLite binary with a newer model?";
+    for message in [too_new, "ERROR: Encountered unresolved custom op: Blur."] {
+        let found = reproduce(0, &Scratch::new(), message, &[&"--profile=host-asan"])["reproductions"][0].take();
+        assert_eq!(json!([found["hypothesis"], found["shows"]]), json!(["missing_op", "symptom"]));
+    }
+    // That runtime has the version.
+    reproduce(1, &Scratch::new(), too_new, &[&"--profile=host-asan", &"--runtime=current"]);
 }
 
 #[test]

@@ -41,6 +41,10 @@ impl QuantisationDef {
 #[derive(Clone)]
 pub(super) struct OperatorDef {
     pub(super) operator: BuiltinOperator,
+    /// By default, the operator's first.
+    pub(super) version: Option<u16>,
+    /// For the operator `CUSTOM`.
+    pub(super) custom_name: Option<String>,
     /// The code of a member of `BuiltinOptions`. A variant may give one that the schema lacks.
     pub(super) options_code: u8,
     /// The options that are written, each after its place among the fields of its table.
@@ -67,7 +71,15 @@ impl OperatorDef {
     /// With no options and no operands yet.
     pub(super) fn new(operator: BuiltinOperator) -> Self {
         let options_code = BuiltinOptions::NONE as u8;
-        OperatorDef { operator, options_code, options: Vec::new(), inputs: Vec::new(), outputs: Vec::new() }
+        OperatorDef {
+            operator,
+            version: None,
+            custom_name: None,
+            options_code,
+            options: Vec::new(),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+        }
     }
 
     /// Gives it this table of options, with every field at the schema's default.

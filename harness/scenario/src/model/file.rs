@@ -60,11 +60,13 @@ fn operator_code(out: &mut Writer, used: &OperatorDef) -> Link<OperatorCode> {
     // The first field for the code has one byte, and holds a placeholder for the codes that do not fit.
     let short_code = (used.operator as i32).min(BuiltinOperator::PLACEHOLDER_FOR_GREATER_OP_CODES as i32);
     // BROADCAST_TO alone has no version 1, which is the default.
-    let version = (used.operator == BuiltinOperator::BROADCAST_TO).then_some(2);
+    let version = used.version.map(i32::from).or((used.operator == BuiltinOperator::BROADCAST_TO).then_some(2));
+    let custom_name = used.custom_name.as_deref().map(|name| out.text(name));
     out.table()
         .set(OperatorCode::DEPRECATED_BUILTIN_CODE, short_code as i8)
         .set(OperatorCode::BUILTIN_CODE, used.operator)
         .set_some(OperatorCode::VERSION, version)
+        .set_some(OperatorCode::CUSTOM_CODE, custom_name)
         .end()
 }
 

@@ -101,6 +101,11 @@ fn change_first_operator(edit: &Edit, graph: &FormGraph, operator: &mut Operator
                 operator.inputs[usize::from(place)] = tensor;
             }
         }
+        Edit::SetVersion(version) => operator.version = Some(*version),
+        Edit::MakeCustom(name) => {
+            replace_options(BuiltinOptions::NONE as u8);
+            (operator.operator, operator.custom_name) = (schema::BuiltinOperator::CUSTOM, Some(name.clone()));
+        }
         Edit::SetInputCount(count) => operator.inputs.resize(usize::from(*count), 0),
         Edit::SetOutputCount(count) => operator.outputs.resize(usize::from(*count), graph.tensors.len() as i32 - 1),
         _ => {}

@@ -53,6 +53,10 @@ pub enum Edit {
     UnknownOptions {
         code: u8,
     },
+    /// The first operator asks for this version of itself.
+    SetVersion(u16),
+    /// The first operator becomes the custom operator of this name.
+    MakeCustom(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -115,6 +119,8 @@ pub enum Aspect {
     InputCount,
     OutputCount,
     OptionsTable,
+    /// Which operator it is, or which version.
+    Code,
 }
 
 impl Edit {
@@ -130,6 +136,7 @@ impl Edit {
             Edit::SetInputCount(_) => Aspect::InputCount,
             Edit::SetOutputCount(_) => Aspect::OutputCount,
             Edit::ReplaceOptions(_) | Edit::UnknownOptions { .. } => Aspect::OptionsTable,
+            Edit::SetVersion(_) | Edit::MakeCustom(_) => Aspect::Code,
         }
     }
 

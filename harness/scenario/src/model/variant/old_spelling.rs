@@ -116,6 +116,7 @@ fn word(form: &Form, aspect: Aspect) -> Option<String> {
         Aspect::InputCount => "inputs".into(),
         Aspect::OutputCount => "outputs".into(),
         Aspect::OptionsTable => "table".into(),
+        Aspect::Code => return None,
     })
 }
 

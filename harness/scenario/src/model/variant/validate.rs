@@ -41,6 +41,9 @@ fn check_names(form: &Form, edit: &Edit) -> Result<(), String> {
         Edit::ReplaceOptions(name) if BuiltinOptions::from_name(name).is_none() => {
             Err(format!("TFLite's schema has no table of options {name:?}"))
         }
+        Edit::MakeCustom(name) if name.len() > limits::NAME_BYTES || name.contains('\0') => {
+            Err(format!("a name has at most {} bytes, and no NUL", limits::NAME_BYTES))
+        }
         _ => Ok(()),
     }
 }
