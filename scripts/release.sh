@@ -24,7 +24,7 @@ top=$work/$name
 mkdir -p "$top"/{bin,completions,kit/{agents,runtimes/current},licences/crates}
 
 cp "$repro" "$top/bin"
-cp -R README.md docs corpora LICENSE-* "$top"
+cp -R README.md CONTRIBUTING.md docs corpora LICENSE-* "$top"
 for shell in bash zsh fish; do "$repro" completions $shell >"$top/completions/tflite-repro.$shell"; done
 cp -R "$kit/fuzzers" "$kit/headers/" "$top/kit" --dereference
 for arch in "$host" aarch64; do cp "$kit/agents/$arch"-{asan,guard} "$top/kit/agents"; done

@@ -25,7 +25,7 @@ if [ $# -gt 0 ]; then
   "$root/scripts/setup.sh" command
   repro=${CARGO_TARGET_DIR:-$root/target}/release/tflite-repro
   needs=$("$repro" reproduce "$@" --needs)
-  mapfile -t parts < <(grep -oE '(host|arm64|java)-[a-z]+(@[a-z0-9.-]+)?' <<<"$needs")
+  mapfile -t parts < <(grep -oE '((host|arm64|java)-[a-z]+|python(-arm64)?)(@[a-z0-9.-]+)?' <<<"$needs")
   [ ${#parts[@]} = 0 ] || "$root/scripts/setup.sh" "${parts[@]}"
   "$repro" reproduce "$@"
   exit

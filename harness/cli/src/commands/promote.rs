@@ -39,7 +39,7 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
                 ("promoted", format!("kept as a regression case on {}", names.join(", ")))
             }
             Promotion::DidNotFailAgain => ("failed", "NOT promoted: it did not fail again".into()),
-            Promotion::NoTwin => ("failed", "NOT promoted: no neighbouring case was found that runs".into()),
+            Promotion::NoTwin => ("failed", "NOT promoted: no corrected twin was found that runs".into()),
         };
         let _ = writeln!(text, "{id}: {detail}");
         results.push(json!({ "id": id, "result": result, "detail": detail }));
