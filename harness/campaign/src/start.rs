@@ -26,6 +26,7 @@ pub struct Summary {
 /// a profile is given, and else the runtime for fuzzing.
 pub fn runner_for(out: &Path, profile: Option<Profile>, settings: &runner::Settings) -> Result<Runner> {
     let asked = profile.or(Profile::of_host(Detector::Asan)).expect("the table has a host profile with ASan");
+    asked.check_can_fuzz()?;
     let settings = match State::find(out).or_bad_input()? {
         Some(state) => settings.following(state.runtime.as_deref(), asked)?,
         None if profile.is_none() && settings.runtime == RuntimeChoice::Unstated => {

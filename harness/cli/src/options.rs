@@ -28,7 +28,7 @@ pub(crate) fn profile_name() -> impl TypedValueParser<Value = Profile> {
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// A runtime's name, or your own build of the TFLite C library, instead of the one that a case records or the profile has. `run` takes several, and `own` for the profile's
-    #[arg(long, value_name = "LIBRARY")]
+    #[arg(long, value_name = "RUNTIME")]
     runtime: Vec<PathBuf>,
     /// Run on another machine: ssh://[USER@]HOST[:PORT] or adb://SERIAL. A host profile then means that machine's
     #[arg(long, value_name = "URL")]

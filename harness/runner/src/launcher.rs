@@ -232,9 +232,7 @@ impl Launcher {
     }
 
     fn fuzzer_file(&self) -> Result<PathBuf> {
-        if self.target.detector.of_agent() != Detector::Asan {
-            return Err(Failure::Input(anyhow!("a campaign runs on host-asan, host-noarena or arm64-asan")));
-        }
+        self.profile.check_can_fuzz()?;
         let is_arm64_profile = !self.profile.is_host() && self.target.arch == Arch::Aarch64;
         let mut parts = String::from(if is_arm64_profile { "fuzz-arm64" } else { "fuzz" });
         if self.target.runtime != RuntimeId::for_fuzzing() {

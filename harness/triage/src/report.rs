@@ -219,6 +219,12 @@ impl Report {
         Some((name, rest.split('\'').next()?.parse().ok()?))
     }
 
+    /// The custom or Flex operator that the message says the runtime lacks.
+    pub fn missing_custom_operator(&self) -> Option<&str> {
+        let named = self.message.as_ref().and_then(|message| message.split_once("unresolved custom op: "));
+        named.and_then(|(_, rest)| rest.split(['.', ' ']).next()).or(self.operator.as_deref())
+    }
+
     pub fn shape_difference(&self) -> Option<ShapeDifference> {
         match self.detail {
             Detail::Ranks { tensor, buffer } => Some(ShapeDifference::Ranks { tensor, data: buffer }),

@@ -16,7 +16,9 @@ fn model_with_missing_operator(report: &Report) -> Option<Model> {
             let form = forms().iter().find(|form| form.operators == [name])?;
             (OperatorModel::new(form.name, form.elements[0]), Edit::SetVersion(version))
         }
-        None => (OperatorModel::new("ABS", Element::Float32), Edit::MakeCustom(report.operator.clone()?)),
+        None => {
+            (OperatorModel::new("ABS", Element::Float32), Edit::MakeCustom(report.missing_custom_operator()?.into()))
+        }
     };
     Some(Model::Operator(OperatorModel { edits: vec![edit], ..model }))
 }

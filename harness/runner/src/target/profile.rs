@@ -72,6 +72,14 @@ impl Profile {
         }
     }
 
+    /// The fuzzer is built with ASan, and so needs a library that is.
+    pub fn check_can_fuzz(self) -> crate::Result<()> {
+        if self.detector().of_agent() == Detector::Asan {
+            return Ok(());
+        }
+        Err(crate::Failure::Input(anyhow::anyhow!("a campaign runs on host-asan, host-noarena or arm64-asan")))
+    }
+
     /// Whether a case's expectation is meant to hold on this profile.
     pub fn applies_to(self, case: &Case) -> bool {
         let is_named = |name: &String| name == self.name() || name.parse() == Ok(self.arch());
