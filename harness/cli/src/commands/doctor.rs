@@ -33,9 +33,12 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
             .collect()
     };
     let (mut text, mut examinations) = (String::new(), Vec::new());
-    for profile in profiles {
+    for &profile in &profiles {
         examinations.push(doctor::examine(profile, &settings, are_named)?);
-        if !are_named && settings.runtime == RuntimeChoice::Unstated {
+    }
+    // These come last, so that each profile keeps its place in the list whatever else is set up.
+    if !are_named && settings.runtime == RuntimeChoice::Unstated {
+        for &profile in &profiles {
             examinations.extend(doctor::examine_for_fuzzing(profile, &settings)?);
         }
     }
