@@ -3,6 +3,8 @@
 set -euo pipefail
 shopt -s inherit_errexit
 out=$(realpath -m -- "${OUT:?set OUT to the folder to fill}")
+# The makefiles of set-up have a variable of the same name.
+unset OUT
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 . scripts/setup/common.sh
 [ "${SANITIZER:-address}" = address ] || die "the fuzzers are built with the address sanitizer, and not $SANITIZER"
