@@ -14,7 +14,11 @@ fn doctor_proves_every_profile() {
     assert_eq!(seen[..7], all.map(|name| json!([name, "ok"])), "{answer:#}");
     // The tests of devices prove it in a guest.
     let tsan = if cfg!(target_arch = "aarch64") { "ok" } else { "unavailable" };
-    assert_eq!(seen[7..], [json!(["arm64-tsan", tsan])]);
+    assert_eq!(seen[7], json!(["arm64-tsan", tsan]));
+    for name in ["host-asan@current", "arm64-asan@current"] {
+        assert!(seen[8..].contains(&json!([name, "ok"])), "{answer:#}");
+    }
+    assert!(seen[8..].iter().all(|row| row[1] == "ok"), "{answer:#}");
 }
 
 #[test]
