@@ -57,12 +57,7 @@ pub fn open(given: &Path) -> Result<Vec<Opened>> {
 
 fn unpack(path: &Path, file: File, wanted: Option<&str>) -> Result<Vec<Opened>> {
     ensure!(file.metadata()?.len() <= limits::ARCHIVE_BYTES, triage::Error::TooLarge(limits::ARCHIVE_BYTES));
-    let mut archive = zip::ZipArchive::new(BufReader::new(file)).context("it is no whole zip archive")?;
-    ensure!(
-        archive.len() <= limits::ARCHIVE_ENTRIES,
-        "it has more than the limit of {} entries",
-        limits::ARCHIVE_ENTRIES
-    );
+    let mut archive = crate::packed::open_zip(BufReader::new(file))?;
     // Only an APK is mapped as it is. A library or a bundle is packed anew when the app is built.
     let is_apk = archive.index_for_name("classes.jar").is_none()
         && (archive.index_for_name("AndroidManifest.xml").is_some() || path.extension().is_some_and(|it| it == "apk"));

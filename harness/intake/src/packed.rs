@@ -14,6 +14,17 @@ pub(crate) fn open(path: &Path, limit: u64) -> Result<File> {
     Ok(file)
 }
 
+/// Refuses an archive that is damaged, or has too many entries.
+pub(crate) fn open_zip(file: BufReader<File>) -> Result<zip::ZipArchive<BufReader<File>>> {
+    let archive = zip::ZipArchive::new(file).context("it is no whole zip archive")?;
+    ensure!(
+        archive.len() <= limits::ARCHIVE_ENTRIES,
+        "it has more than the limit of {} entries",
+        limits::ARCHIVE_ENTRIES
+    );
+    Ok(archive)
+}
+
 /// Calls `read` with the name and the contents of the file, or of each log in it. `-` is standard input.
 pub(crate) fn for_each_log(path: &Path, mut read: impl FnMut(&str, &mut dyn Read) -> Result<()>) -> Result<()> {
     let name = path.display().to_string();
@@ -24,12 +35,7 @@ pub(crate) fn for_each_log(path: &Path, mut read: impl FnMut(&str, &mut dyn Read
     if !file.fill_buf()?.starts_with(b"PK\x03\x04") {
         return read(&name, &mut decompressed(file)?);
     }
-    let mut archive = zip::ZipArchive::new(file).context("it is no whole zip archive")?;
-    ensure!(
-        archive.len() <= limits::ARCHIVE_ENTRIES,
-        "it has more than the limit of {} entries",
-        limits::ARCHIVE_ENTRIES
-    );
+    let mut archive = open_zip(file)?;
     let mut room = limits::FILE_BYTES;
     for index in 0..archive.len() {
         let entry_name = archive.by_index_raw(index)?.name()?.into_owned();
