@@ -3,7 +3,7 @@
 use schema::BuiltinOperator::*;
 use schema::{AddOptions, ConcatenationOptions, IfOptions, MulOptions, WhileOptions};
 
-use super::builder::{Table, constant, input, output};
+use super::builder::{Row, Table, constant, input, output};
 use crate::model::element::Element::*;
 
 pub(super) fn add_to(table: &mut Table) {
@@ -26,51 +26,38 @@ pub(super) fn add_to(table: &mut Table) {
 
     // Negates the input three times.
     let form = table.named("WHILE", &[Float32, Int32]);
-    form.call(WHILE)
-        .takes(constant("counter").of(Int32).values(&[0]))
-        .takes(input("input").shape(&[2, 3]))
-        .gives(output("last_counter").of(Int32))
-        .gives(output("output"))
-        .option(WhileOptions::COND_SUBGRAPH_INDEX, 1)
-        .option(WhileOptions::BODY_SUBGRAPH_INDEX, 2);
-    form.next_subgraph();
-    form.call(LESS)
-        .takes(input("counter").of(Int32))
-        .takes(constant("limit").of(Int32).values(&[3]))
-        .gives(output("goes_on").of(Bool));
-    form.ignores(input("input").shape(&[2, 3]));
-    form.next_subgraph();
-    form.call(ADD)
-        .takes(input("counter").of(Int32))
-        .takes(constant("step").of(Int32).values(&[1]))
-        .gives(output("next_counter").of(Int32))
-        .default_options::<AddOptions>();
+    begin_loop(form, &[3]);
     form.call(NEG).takes(input("input").shape(&[2, 3])).gives(output("output"));
 
     // Doubles the input's length twice, so a shape changes within the loop.
     let form = table.named("WHILE.growing", &[Float32, Int32]);
-    form.call(WHILE)
-        .takes(constant("counter").of(Int32).values(&[0]))
-        .takes(input("input").shape(&[2, 3]))
-        .gives(output("last_counter").of(Int32))
-        .gives(output("output"))
-        .option(WhileOptions::COND_SUBGRAPH_INDEX, 1)
-        .option(WhileOptions::BODY_SUBGRAPH_INDEX, 2);
-    form.next_subgraph();
-    form.call(LESS)
-        .takes(input("counter").of(Int32))
-        .takes(constant("limit").of(Int32).values(&[2]))
-        .gives(output("goes_on").of(Bool));
-    form.ignores(input("input").shape(&[2, 3]));
-    form.next_subgraph();
-    form.call(ADD)
-        .takes(input("counter").of(Int32))
-        .takes(constant("step").of(Int32).values(&[1]))
-        .gives(output("next_counter").of(Int32))
-        .default_options::<AddOptions>();
+    begin_loop(form, &[2]);
     form.call(CONCATENATION)
         .takes(input("input").shape(&[2, 3]))
         .takes_earlier(&["input"])
         .gives(output("output"))
         .default_options::<ConcatenationOptions>();
+}
+
+/// A loop that counts up to `limit`, as far as the counter's step in its body. The caller adds the body's work.
+fn begin_loop(form: &mut Row, limit: &'static [i64]) {
+    form.call(WHILE)
+        .takes(constant("counter").of(Int32).values(&[0]))
+        .takes(input("input").shape(&[2, 3]))
+        .gives(output("last_counter").of(Int32))
+        .gives(output("output"))
+        .option(WhileOptions::COND_SUBGRAPH_INDEX, 1)
+        .option(WhileOptions::BODY_SUBGRAPH_INDEX, 2);
+    form.next_subgraph();
+    form.call(LESS)
+        .takes(input("counter").of(Int32))
+        .takes(constant("limit").of(Int32).values(limit))
+        .gives(output("goes_on").of(Bool));
+    form.ignores(input("input").shape(&[2, 3]));
+    form.next_subgraph();
+    form.call(ADD)
+        .takes(input("counter").of(Int32))
+        .takes(constant("step").of(Int32).values(&[1]))
+        .gives(output("next_counter").of(Int32))
+        .default_options::<AddOptions>();
 }

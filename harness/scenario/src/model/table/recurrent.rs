@@ -6,7 +6,7 @@ use schema::{
     UnidirectionalSequenceLSTMOptions,
 };
 
-use super::builder::{Table, constant, input, output, state};
+use super::builder::{Row, Table, constant, input, output, state};
 use crate::model::element::Element::*;
 
 pub(super) fn add_to(table: &mut Table) {
@@ -66,29 +66,23 @@ pub(super) fn add_to(table: &mut Table) {
         .gives(output("output"))
         .option(SVDFOptions::RANK, 1);
 
-    // The four gates share their weights and their bias. Left out: the peepholes, the projection and the layer norms.
-    table
-        .operators(&[LSTM], &[Float32])
-        .takes(input("input").shape(&[2, 3]))
-        .takes(constant("input_weights").shape(&[4, 3]))
-        .takes_earlier(&["input_weights", "input_weights", "input_weights"])
-        .takes(constant("recurrent_weights").shape(&[4, 4]))
-        .takes_earlier(&["recurrent_weights", "recurrent_weights", "recurrent_weights"])
-        .omits(3)
-        .takes(constant("gate_bias").shape(&[4]))
-        .takes_earlier(&["gate_bias", "gate_bias", "gate_bias"])
-        .omits(2)
-        .takes(state("output_state").shape(&[2, 4]))
-        .takes(state("cell_state").shape(&[2, 4]))
+    // The last four operands, the layer norms, are left out.
+    let form = table.operators(&[LSTM], &[Float32]).takes(input("input").shape(&[2, 3]));
+    takes_gates_and_states(form)
         .omits(4)
         .gives(output("output"))
         .option(LSTMOptions::FUSED_ACTIVATION_FUNCTION, ActivationFunctionType::TANH);
 
-    // The four gates share their weights and their bias. Left out: the peepholes and the projection.
-    table
-        .operators(&[UNIDIRECTIONAL_SEQUENCE_LSTM], &[Float32])
-        .takes(input("input").shape(&[2, 5, 3]))
-        .takes(constant("input_weights").shape(&[4, 3]))
+    let form = table.operators(&[UNIDIRECTIONAL_SEQUENCE_LSTM], &[Float32]).takes(input("input").shape(&[2, 5, 3]));
+    takes_gates_and_states(form)
+        .gives(output("output"))
+        .option(UnidirectionalSequenceLSTMOptions::FUSED_ACTIVATION_FUNCTION, ActivationFunctionType::TANH);
+}
+
+/// The operands of an LSTM after its input. The four gates share their weights and their bias.
+/// Left out: the peepholes and the projection.
+fn takes_gates_and_states(form: &mut Row) -> &mut Row {
+    form.takes(constant("input_weights").shape(&[4, 3]))
         .takes_earlier(&["input_weights", "input_weights", "input_weights"])
         .takes(constant("recurrent_weights").shape(&[4, 4]))
         .takes_earlier(&["recurrent_weights", "recurrent_weights", "recurrent_weights"])
@@ -98,6 +92,4 @@ pub(super) fn add_to(table: &mut Table) {
         .omits(2)
         .takes(state("output_state").shape(&[2, 4]))
         .takes(state("cell_state").shape(&[2, 4]))
-        .gives(output("output"))
-        .option(UnidirectionalSequenceLSTMOptions::FUSED_ACTIVATION_FUNCTION, ActivationFunctionType::TANH);
 }
