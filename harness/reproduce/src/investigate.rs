@@ -241,7 +241,7 @@ impl Investigation<'_> {
         }
         let (started, mut runs) = (Instant::now(), 0);
         let mut slowest = None;
-        for mut candidate in search::candidates(&self.scene, self.inquiry.users, &(self.inquiry.known_cases)()) {
+        for mut candidate in search::candidates(&self.scene, self.inquiry.users, self.inquiry.known_cases) {
             if runs == 0 {
                 self.inquiry.progress.say("searching for shapes and values that give the report");
             }

@@ -6,6 +6,7 @@ use triage::{Architecture, HypothesisId, Kind, Language, Report};
 
 use crate::hypothesis::{Method, NotApplicable, method};
 use crate::subject::UsersModel;
+use crate::verdict::is_suspected;
 use crate::{search, symptom};
 
 /// Why nothing is run for a report.
@@ -145,8 +146,7 @@ impl Plan {
         // A comparison of sizes, or a buffer's own exception, never gets as far as the C API.
         let is_bindings_own = !report.is_crash()
             && !search::suits(report)
-            && (symptom::is_described_by(report)
-                || report.hypotheses.iter().any(|it| it.id == HypothesisId::BufferPosition));
+            && (symptom::is_described_by(report) || is_suspected(report, HypothesisId::BufferPosition));
         match binding_of(report.language) {
             Some(Binding::C) => {}
             // Google's wheels have no sanitizer to compare with.

@@ -9,6 +9,7 @@ use triage::{Frame, HypothesisId, Phase, Report, Signal};
 use crate::operators;
 use crate::subject::{Subject, UsersModel};
 use crate::trial::{Scene, Shows, Trial};
+use crate::verdict::is_suspected;
 
 /// The most forms of the operator table that are tried, and the most inputs that get single changes.
 const FORMS: usize = 3;
@@ -42,11 +43,10 @@ const OF_VALUES: &[HypothesisId] = &[HypothesisId::KernelFault, HypothesisId::Ba
 
 /// Whether the report is of a kernel at all.
 pub(crate) fn suits(report: &Report) -> bool {
-    let suspects = |id| report.hypotheses.iter().any(|hypothesis| hypothesis.id == id);
     if report.is_crash() {
-        suspects(HypothesisId::KernelFault)
+        is_suspected(report, HypothesisId::KernelFault)
     } else {
-        (report.operator.is_some() || report.condition.is_some() || suspects(HypothesisId::BadValue))
+        (report.operator.is_some() || report.condition.is_some() || is_suspected(report, HypothesisId::BadValue))
             && report.kind != triage::Kind::ModelError
     }
 }
@@ -207,7 +207,7 @@ fn known_faults_that_fit(scene: &Scene, known_cases: &[Case]) -> Vec<Candidate> 
 pub(crate) fn candidates<'a>(
     scene: &Scene<'a>,
     users: Option<&UsersModel>,
-    known_cases: &[Case],
+    known_cases: fn() -> Vec<Case>,
 ) -> impl Iterator<Item = Candidate> + use<'a> {
     let report = scene.report;
     let grounds: Vec<Ground> = match users {
@@ -221,7 +221,7 @@ pub(crate) fn candidates<'a>(
         }
     };
     let mut directed =
-        if users.is_none() && report.is_crash() { known_faults_that_fit(scene, known_cases) } else { Vec::new() };
+        if users.is_none() && report.is_crash() { known_faults_that_fit(scene, &known_cases()) } else { Vec::new() };
     let mut changes = Vec::new();
     for ground in &grounds {
         changes.extend(single_changes(report, &ground.ports).into_iter().map(|change| (ground, change)));

@@ -132,15 +132,18 @@ impl Resemblance {
         (self.mismatches().count(), self.0.iter().filter(|field| field.verdict == Agreement::Mismatch).count())
     }
 
+    fn telling_matches(&self) -> impl Iterator<Item = &Field> {
+        self.0.iter().filter(|field| field.verdict == Agreement::Match && field.weight == Weight::Telling)
+    }
+
     /// Whether the fields that match say more than that something failed in some phase.
     pub(crate) fn is_telling(&self) -> bool {
-        self.0.iter().any(|field| field.verdict == Agreement::Match && field.weight == Weight::Telling)
+        self.telling_matches().next().is_some()
     }
 
     /// Whether they do so even without the crashing function.
     pub(crate) fn is_telling_beyond_function(&self) -> bool {
-        let is_telling = |field: &&Field| field.verdict == Agreement::Match && field.weight == Weight::Telling;
-        self.0.iter().filter(is_telling).any(|field| field.field != FieldName::Function)
+        self.telling_matches().any(|field| field.field != FieldName::Function)
     }
 
     /// One line for each field.
