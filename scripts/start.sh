@@ -40,8 +40,8 @@ out=$(mktemp -d "out/$(date +%F)-XXXX")
 mkdir "$out/corpus"
 
 printf '\n== 1 of 3: fuzzing the current TFLite from an empty corpus, with one known fault of tflitec allowed\n'
-TFLITE_REPRO_RUNTIME=current TFLITE_REPRO_ALLOW_KNOWN=tflitec-copy-unallocated cargo fuzz run interp_copy "$out/corpus" -- \
-  -max_total_time=120 -artifact_prefix="$out/" >"$out/fuzz.log" 2>&1 || true
+TFLITE_REPRO_RUNTIME=current TFLITE_REPRO_OPERATORS=0 TFLITE_REPRO_ALLOW_KNOWN=tflitec-copy-unallocated \
+  cargo fuzz run interp_copy "$out/corpus" -- -max_total_time=120 -artifact_prefix="$out/" >"$out/fuzz.log" 2>&1 || true
 artifacts=("$out"/crash-*)
 if [ ! -e "${artifacts[0]}" ]; then
   tail -n 20 "$out/fuzz.log" >&2

@@ -60,12 +60,12 @@ fn learnt() -> Vec<KnownFault> {
     kept
 }
 
-/// The kernels give a new fault every few minutes, so a fuzzer that stops at its first leaves them out unasked.
+/// The synthesised models to draw, and whether to make variants of them. By default, all that there are.
 static SYNTHESISED: LazyLock<(Source, bool)> =
     LazyLock::new(|| match std::env::var("TFLITE_REPRO_OPERATORS").as_deref() {
-        Ok("variants") => (Source::Operators, true),
+        Ok("variants" | "") | Err(_) => (Source::Operators, true),
         Ok("1") => (Source::Operators, false),
-        Ok("0" | "") | Err(_) => (Source::Graphs, false),
+        Ok("0") => (Source::Graphs, false),
         Ok(other) => fail(2, format_args!("TFLITE_REPRO_OPERATORS is 0, 1 or variants, and not {other:?}")),
     });
 
