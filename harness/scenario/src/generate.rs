@@ -33,6 +33,11 @@ impl Subject {
 }
 
 pub(crate) fn model(operators: bool, u: &mut Unstructured) -> Result<Model> {
+    let model = fixed_model(operators, u)?;
+    Ok(model.declaring_dynamic().unwrap_or(model))
+}
+
+fn fixed_model(operators: bool, u: &mut Unstructured) -> Result<Model> {
     if !operators || u.ratio(1, 4)? {
         return synthetic(u).map(Model::Synthetic);
     }

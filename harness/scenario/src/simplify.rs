@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 
 use crate::handles::{self, Role};
 use crate::{
-    Backing, Case, Claim, Contents, Element, Graph, Handle, Length, Model, OperatorModel, Port, Size, Step, Synthetic,
-    Tensor,
+    Backing, Case, Claim, Contents, Element, Graph, Handle, Length, Model, OperatorModel, Port, Size, Step, StepKind,
+    Synthetic, Tensor,
 };
 
 pub(crate) fn candidates(case: &Case) -> Vec<Case> {
@@ -21,6 +21,16 @@ pub(crate) fn candidates(case: &Case) -> Vec<Case> {
         case.model = model;
         case
     }));
+    // Declared dimensions decide what a resize asks of the caller, so they go only when nothing is resized.
+    if !case.steps.iter().flat_map(|step| step.raced().chain([step])).any(|step| step.kind() == StepKind::Resize) {
+        let mut case = case.clone();
+        if let Model::Synthetic(Synthetic { dynamic, .. }) | Model::Operator(OperatorModel { dynamic, .. }) =
+            &mut case.model
+        {
+            *dynamic = false;
+            found.push(case);
+        }
+    }
     // A graph with known arithmetic shrinks together with its inputs. A form's own shapes are the simplest that it has.
     let ports = if matches!(case.model, Model::Synthetic(_)) { Vec::new() } else { case.ports() };
     for (index, step) in case.steps.iter().enumerate() {

@@ -2,6 +2,8 @@
 
 use schema::{BuiltinOperator, BuiltinOptions, Field, List, Number, OptionField, Options, TensorType};
 
+use super::port::Port;
+
 /// Stands in an operator's list of inputs for an optional one that is left out.
 pub(super) const OMITTED: i32 = -1;
 
@@ -17,11 +19,27 @@ pub(super) struct GraphDef {
 pub(super) struct TensorDef {
     pub(super) tensor_type: TensorType,
     pub(super) shape: Vec<i32>,
+    /// Its shape, with -1 on each axis that may be resized. Without one, none may.
+    pub(super) shape_signature: Option<Vec<i32>>,
     pub(super) quantisation: Option<QuantisationDef>,
     /// It keeps its values from one invoke to the next.
     pub(super) is_variable: bool,
     /// Empty unless the tensor is a constant.
     pub(super) data: Vec<u8>,
+}
+
+/// The signature of a shape that may be resized on these axes.
+pub(super) fn shape_signature(shape: &[i32], dynamic_axes: &[usize]) -> Vec<i32> {
+    shape.iter().enumerate().map(|(axis, &size)| if dynamic_axes.contains(&axis) { -1 } else { size }).collect()
+}
+
+impl GraphDef {
+    /// Lets each input be resized on the axes of its port, and on no other.
+    pub(super) fn declare(&mut self, ports: &[Port]) {
+        for (&input, port) in self.inputs.iter().zip(ports) {
+            self.tensors[input as usize].shape_signature = Some(shape_signature(&port.shape, &port.dynamic_axes));
+        }
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -109,9 +109,7 @@ fn tensor(out: &mut Writer, tensor: &TensorDef, name: &str, buffer: u32) -> Link
     let shape = out.numbers(&tensor.shape);
     let name = out.text(name);
     let quantisation = tensor.quantisation.map(|definition| quantisation(out, definition, &tensor.shape));
-    // -1 declares that a dimension may be resized.
-    let is_resizable = !tensor.is_variable && tensor.data.is_empty();
-    let shape_signature = is_resizable.then(|| out.numbers(&vec![-1; tensor.shape.len()]));
+    let shape_signature = tensor.shape_signature.as_deref().map(|signature| out.numbers(signature));
     out.table()
         .set(Tensor::SHAPE, shape)
         .set(Tensor::TYPE, tensor.tensor_type)

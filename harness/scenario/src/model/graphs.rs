@@ -36,6 +36,12 @@ impl Graph {
         }
     }
 
+    /// The axes of an input of this rank that a converter may leave open.
+    pub(super) fn dynamic_axes(self, rank: usize) -> Vec<usize> {
+        // The weights fix a convolution's channels.
+        if self == Graph::Conv { vec![0, 1, 2] } else { (0..rank).collect() }
+    }
+
     /// How many inputs and outputs it has.
     pub(crate) fn arity(self) -> (u8, u8) {
         match self {
@@ -84,6 +90,7 @@ fn tensor(element: Element, shape: &[i32], values: impl IntoIterator<Item = f64>
     TensorDef {
         tensor_type: DataType::from(element).in_schema(),
         shape: shape.to_vec(),
+        shape_signature: data.is_empty().then(|| vec![-1; shape.len()]),
         quantisation: exact_quantisation(element, 0),
         data,
         is_variable: false,

@@ -76,17 +76,22 @@ impl Model {
     /// Empty for a user's file.
     pub fn ports(&self) -> Vec<Port> {
         match self {
-            Model::Synthetic(model) => {
-                let (element, ports) =
-                    (model.element, Port::of_shapes(&vec![model.shape.clone(); model.graph.arity().0.into()]));
-                ports
-                    .into_iter()
-                    .map(|port| Port { element, usual: element.pattern_values(0).collect(), ..port })
-                    .collect()
-            }
+            Model::Synthetic(model) => model.ports(),
             Model::Operator(model) => model.ports(),
             Model::File(_) => Vec::new(),
         }
+    }
+
+    /// The same model, with the dynamic dimensions that a converter may give it. Absent if that changes nothing.
+    pub fn declaring_dynamic(&self) -> Option<Model> {
+        let declaring = match self {
+            Model::Synthetic(model) if !model.dynamic => Model::Synthetic(Synthetic { dynamic: true, ..model.clone() }),
+            Model::Operator(model) if !model.dynamic && model.edits.is_empty() => {
+                Model::Operator(OperatorModel { dynamic: true, ..model.clone() })
+            }
+            _ => return None,
+        };
+        declaring.ports().iter().any(|port| !port.dynamic_axes.is_empty()).then_some(declaring)
     }
 
     /// How many outputs a model has that is not the user's.

@@ -20,6 +20,9 @@ pub struct OperatorModel {
     /// Stores its axes, indices and sizes in the model, where they are otherwise inputs.
     #[serde(skip_serializing_if = "is_default")]
     pub constant: bool,
+    /// Declares the dynamic dimensions that the table gives its inputs. No converter writes a variant, so it has none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub dynamic: bool,
     /// Applied in this order. With any edit the model is a variant, which need not be valid.
     #[serde(skip_serializing_if = "is_default")]
     pub edits: Vec<Edit>,
@@ -34,25 +37,27 @@ struct Stored {
     #[serde(default)]
     constant: bool,
     #[serde(default)]
+    dynamic: bool,
+    #[serde(default)]
     edits: Vec<Edit>,
 }
 
 impl TryFrom<Stored> for OperatorModel {
     type Error = String;
 
-    fn try_from(Stored { form, element, constant, edits }: Stored) -> Result<Self, String> {
+    fn try_from(Stored { form, element, constant, dynamic, edits }: Stored) -> Result<Self, String> {
         let Some((name, old_edits)) = form.split_once(' ') else {
-            return Ok(OperatorModel { form, element, constant, edits });
+            return Ok(OperatorModel { form, element, constant, dynamic, edits });
         };
         let edits = [old_spelling::read_edits(table::find(name)?, old_edits)?, edits].concat();
-        Ok(OperatorModel { form: name.into(), element, constant, edits })
+        Ok(OperatorModel { form: name.into(), element, constant, dynamic, edits })
     }
 }
 
 impl OperatorModel {
     /// The form as it stands in the table, with its parameters as inputs.
     pub fn new(form: &str, element: Element) -> Self {
-        OperatorModel { form: form.into(), element, constant: false, edits: Vec::new() }
+        OperatorModel { form: form.into(), element, constant: false, dynamic: false, edits: Vec::new() }
     }
 
     /// Without the edits. Only for a model of a valid case.
@@ -72,6 +77,7 @@ impl OperatorModel {
 
     /// Adds a random edit. The result may be too large to be valid.
     pub(crate) fn vary(&mut self, u: &mut Unstructured) -> arbitrary::Result<()> {
+        self.dynamic = false;
         variant::vary(self.form(), &mut self.edits, u)
     }
 
@@ -93,14 +99,25 @@ impl OperatorModel {
         if !form.elements.contains(&self.element) {
             return Err(format!("the form {} does not take {}", form.name, self.element));
         }
+        if self.dynamic && !self.edits.is_empty() {
+            return Err("a variant cannot declare dynamic dimensions".into());
+        }
         variant::validate(form, &self.edits)
     }
 
     pub(super) fn ports(&self) -> Vec<Port> {
-        variant::edited(self.form(), &self.edits).ports(self.element, self.constant)
+        let mut ports = variant::edited(self.form(), &self.edits).ports(self.element, self.constant);
+        if !self.dynamic {
+            ports.iter_mut().for_each(|port| port.dynamic_axes.clear());
+        }
+        ports
     }
 
     pub(super) fn to_bytes(&self) -> Vec<u8> {
-        file::write(&variant::build(self.form(), &self.edits, self.element, self.constant), &[])
+        let mut graphs = variant::build(self.form(), &self.edits, self.element, self.constant);
+        if self.dynamic {
+            graphs[0].declare(&self.ports());
+        }
+        file::write(&graphs, &[])
     }
 }

@@ -9,6 +9,8 @@ pub struct Port {
     pub(crate) operand: u8,
     pub element: Element,
     pub shape: Vec<i32>,
+    /// The axes on which the model declares that it may be resized.
+    pub dynamic_axes: Vec<usize>,
     /// Values that the model accepts, to be repeated. Never empty.
     pub(crate) usual: Vec<i64>,
     /// It holds axes, indices or sizes, and not data.
@@ -22,9 +24,33 @@ impl Port {
     pub fn of_shapes(shapes: &[Vec<i32>]) -> Vec<Port> {
         let port = |(shape, operand): (&Vec<i32>, u8)| {
             let (element, shape) = (Element::Uint8, shape.clone());
-            Port { operand, element, shape, usual: vec![0], is_parameter: false, is_size: false }
+            Port {
+                operand,
+                element,
+                shape,
+                dynamic_axes: Vec::new(),
+                usual: vec![0],
+                is_parameter: false,
+                is_size: false,
+            }
         };
         shapes.iter().zip(0..=u8::MAX).map(port).collect()
+    }
+
+    /// The same, where each input's `shape_signature` is known too. It has -1 on a dynamic axis.
+    pub fn of_signatures(shapes: &[Vec<i32>], signatures: &[Vec<i32>]) -> Vec<Port> {
+        let mut ports = Port::of_shapes(shapes);
+        for (port, signature) in ports.iter_mut().zip(signatures) {
+            port.dynamic_axes = (0..port.shape.len()).filter(|&axis| signature.get(axis) == Some(&-1)).collect();
+        }
+        ports
+    }
+
+    /// Whether the model declares this shape: its own, but for positive sizes on its dynamic axes.
+    pub fn is_declared(&self, shape: &[i32]) -> bool {
+        let fits =
+            |axis: usize| shape[axis] == self.shape[axis] || (shape[axis] > 0 && self.dynamic_axes.contains(&axis));
+        shape.len() == self.shape.len() && (0..shape.len()).all(fits)
     }
 
     /// The values that an invoke with this list writes.

@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::element::Element;
 use super::file;
 use super::graphs::{self, Graph};
+use super::port::Port;
 use crate::{is_default, limits};
 
-/// A model with known arithmetic and one signature. Every dimension may be resized.
+/// A model with known arithmetic and one signature.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Synthetic {
@@ -15,6 +16,9 @@ pub struct Synthetic {
     pub element: Element,
     /// Of each input.
     pub shape: Vec<i32>,
+    /// Declares every dimension of its inputs as dynamic, but for a convolution's channels.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub dynamic: bool,
     /// Of the inputs and then the outputs. One that is empty or left out is `input0`, `output0` and so on.
     #[serde(default, skip_serializing_if = "is_default")]
     pub names: Vec<String>,
@@ -22,12 +26,28 @@ pub struct Synthetic {
 
 impl Synthetic {
     pub fn new(graph: Graph, element: Element, shape: Vec<i32>) -> Self {
-        Synthetic { graph, element, shape, names: Vec::new() }
+        Synthetic { graph, element, shape, dynamic: false, names: Vec::new() }
     }
 
     /// The model's file.
     pub fn to_bytes(&self) -> Vec<u8> {
-        file::write(&[graphs::build(self.graph, self.element, &self.shape)], &self.names)
+        let mut graph = graphs::build(self.graph, self.element, &self.shape);
+        if self.dynamic {
+            graph.declare(&self.ports());
+        }
+        file::write(&[graph], &self.names)
+    }
+
+    pub(super) fn ports(&self) -> Vec<Port> {
+        let mut ports = Port::of_shapes(&vec![self.shape.clone(); self.graph.arity().0.into()]);
+        for port in &mut ports {
+            port.element = self.element;
+            port.usual = self.element.pattern_values(0).collect();
+            if self.dynamic {
+                port.dynamic_axes = self.graph.dynamic_axes(self.shape.len());
+            }
+        }
+        ports
     }
 
     pub(crate) fn validate(&self) -> Result<(), String> {

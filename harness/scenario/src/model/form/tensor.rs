@@ -19,6 +19,8 @@ pub(in crate::model) struct Tensor {
     pub(in crate::model) name: &'static str,
     pub(in crate::model) type_rule: TypeRule,
     pub(in crate::model) shape: Cow<'static, [i32]>,
+    /// Those that the model declares as dynamic, if it declares any.
+    pub(in crate::model) dynamic_axes: &'static [usize],
     pub(in crate::model) storage: Storage,
     /// An operator computes it, so it has no data and is no input, whatever an edit makes of `storage`.
     pub(in crate::model) is_result: bool,
@@ -142,6 +144,7 @@ impl Tensor {
             operand: self.operand,
             element,
             shape: self.shape.to_vec(),
+            dynamic_axes: self.dynamic_axes.to_vec(),
             usual: self.usual_values(element),
             is_parameter: self.is_parameter(),
             is_size: self.is_size,
@@ -156,11 +159,13 @@ impl Tensor {
             Element::String => strings(count),
             element => element.encode(self.usual_values(element).into_iter().cycle().take(count)),
         };
+        let is_variable = self.storage == Storage::State;
         TensorDef {
             tensor_type: data_type.in_schema(),
             shape: self.shape.to_vec(),
+            shape_signature: (!is_variable && data.is_empty()).then(|| vec![-1; self.shape.len()]),
             quantisation: self.edited_quantisation(model),
-            is_variable: self.storage == Storage::State,
+            is_variable,
             data,
         }
     }

@@ -19,6 +19,7 @@ pub(super) fn input(name: &'static str) -> Tensor {
         name,
         type_rule: TypeRule::Same,
         shape: Cow::Borrowed(&[]),
+        dynamic_axes: &[],
         storage: Storage::Runtime,
         is_result: false,
         values: &[],
@@ -62,6 +63,12 @@ impl Tensor {
 
     pub(super) fn shape(self, shape: &'static [i32]) -> Self {
         Tensor { shape: Cow::Borrowed(shape), ..self }
+    }
+
+    /// The axes that a converter may leave open: a batch, an image's size or a sequence's length. Never one that the
+    /// shape of a constant or a state fixes.
+    pub(super) fn dynamic(self, dynamic_axes: &'static [usize]) -> Self {
+        Tensor { dynamic_axes, ..self }
     }
 
     /// Makes it a parameter, such as an axis or an index, for which the operator needs values like these.

@@ -14,7 +14,7 @@ pub(super) fn add_to(table: &mut Table) {
     // A convolution, pooled, and then a dense layer with a softmax.
     let form = table.named("classifier", &[Float32, Int8]);
     form.call(CONV_2D)
-        .takes(input("image").shape(&[1, 6, 4, 3]))
+        .takes(input("image").shape(&[1, 6, 4, 3]).dynamic(&[0, 1, 2]))
         .takes(weights("filter").shape(&[2, 3, 3, 3]))
         .takes(bias("filter_bias").shape(&[2]))
         .gives(output("features"))
@@ -39,7 +39,7 @@ pub(super) fn add_to(table: &mut Table) {
     // A layer whose input is added to its result.
     let form = table.named("residual", &[Float32, Int8]);
     form.call(DEPTHWISE_CONV_2D)
-        .takes(input("input").shape(&[1, 5, 4, 3]))
+        .takes(input("input").shape(&[1, 5, 4, 3]).dynamic(&[0, 1, 2]))
         .takes(weights("filter").shape(&[1, 3, 3, 3]))
         .takes(bias("bias").shape(&[3]))
         .gives(output("filtered"))
@@ -51,14 +51,14 @@ pub(super) fn add_to(table: &mut Table) {
 
     // Float at both ends, and quantised between them.
     let form = table.named("quantised", &[Int8, Uint8]);
-    form.call(QUANTIZE).takes(input("input").of(Float32).shape(&[2, 3])).gives(output("quantised"));
+    form.call(QUANTIZE).takes(input("input").of(Float32).shape(&[2, 3]).dynamic(&[0, 1])).gives(output("quantised"));
     form.call(LOGISTIC).takes_earlier(&["quantised"]).gives(output("activated").range(ZeroToOne));
     form.call(DEQUANTIZE).takes_earlier(&["activated"]).gives(output("output").of(Float32));
 
     // Self-attention, in which one tensor is the queries, the keys and the values.
     let form = table.named("attention", &[Float32]);
     form.call(BATCH_MATMUL)
-        .takes(input("input").shape(&[2, 3, 4]))
+        .takes(input("input").shape(&[2, 3, 4]).dynamic(&[0, 1]))
         .takes_earlier(&["input"])
         .gives(output("scores"))
         .option(BatchMatMulOptions::ADJ_Y, true);
@@ -71,7 +71,7 @@ pub(super) fn add_to(table: &mut Table) {
     // The positive elements, whose number is known only at run time.
     let form = table.named("selected", &[Float32, Int32]);
     form.call(GREATER)
-        .takes(input("input").shape(&[2, 3]))
+        .takes(input("input").shape(&[2, 3]).dynamic(&[0, 1]))
         .takes(constant("threshold").values(&[0]))
         .gives(output("mask").of(Bool));
     form.call(WHERE).takes_earlier(&["mask"]).gives(output("coordinates").of(Int64));
@@ -80,7 +80,7 @@ pub(super) fn add_to(table: &mut Table) {
     // A tensor that is filled to the input's shape at run time.
     let form = table.named("like", &[Float32, Int32]);
     form.call(SHAPE)
-        .takes(input("input").shape(&[2, 3]))
+        .takes(input("input").shape(&[2, 3]).dynamic(&[0, 1]))
         .gives(output("input_shape").of(Int32))
         .option(ShapeOptions::OUT_TYPE, TensorType::INT32);
     form.call(FILL).takes_earlier(&["input_shape"]).takes(input("value")).gives(output("filled"));
@@ -89,7 +89,7 @@ pub(super) fn add_to(table: &mut Table) {
     // Takes the distinct values of the input, and puts it together again from them.
     let form = table.named("flattened", &[Float32, Int8]);
     form.call(RESHAPE)
-        .takes(input("input").shape(&[2, 3]))
+        .takes(input("input").shape(&[2, 3]).dynamic(&[0, 1]))
         .takes(constant("new_shape").of(Int32).shape(&[1]).values(&[-1]))
         .gives(output("flat"));
     form.call(UNIQUE)

@@ -11,7 +11,7 @@ pub(super) fn add_to(table: &mut Table) {
     let form = table.named("IF", &[Float32, Int32]);
     form.call(IF)
         .takes(input("condition").of(Bool).shape(&[1]).values(&[1]))
-        .takes(input("input").shape(&[2, 3]))
+        .takes(input("input").shape(&[2, 3]).dynamic(&[0, 1]))
         .gives(output("output"))
         .option(IfOptions::THEN_SUBGRAPH_INDEX, 1)
         .option(IfOptions::ELSE_SUBGRAPH_INDEX, 2);
@@ -43,7 +43,7 @@ pub(super) fn add_to(table: &mut Table) {
 fn begin_loop(form: &mut Row, limit: &'static [i64]) {
     form.call(WHILE)
         .takes(constant("counter").of(Int32).values(&[0]))
-        .takes(input("input").shape(&[2, 3]))
+        .takes(input("input").shape(&[2, 3]).dynamic(&[0, 1]))
         .gives(output("last_counter").of(Int32))
         .gives(output("output"))
         .option(WhileOptions::COND_SUBGRAPH_INDEX, 1)

@@ -12,43 +12,43 @@ use crate::model::element::Element::*;
 pub(super) fn add_to(table: &mut Table) {
     table
         .operators(&[GATHER], &[Float32, Uint8, Int8, Int16, Int32, Int64, Bool])
-        .takes(input("input").shape(&[4, 3]))
-        .takes(input("indices").of(Int32).shape(&[2]).values(&[1, 3]))
+        .takes(input("input").shape(&[4, 3]).dynamic(&[0]))
+        .takes(input("indices").of(Int32).shape(&[2]).dynamic(&[0]).values(&[1, 3]))
         .gives(output("output"))
         .default_options::<GatherOptions>();
 
     table
         .named("GATHER.batched", &[Float32, Int32])
         .call(GATHER)
-        .takes(input("input").shape(&[2, 4, 3]))
-        .takes(input("indices").of(Int64).shape(&[2, 5]).values(&[1, 0, 3]))
+        .takes(input("input").shape(&[2, 4, 3]).dynamic(&[0, 1]))
+        .takes(input("indices").of(Int64).shape(&[2, 5]).dynamic(&[0, 1]).values(&[1, 0, 3]))
         .gives(output("output"))
         .option(GatherOptions::AXIS, 1)
         .option(GatherOptions::BATCH_DIMS, 1);
 
     table
         .operators(&[GATHER_ND], &[Float32, Uint8, Int8, Int16, Int32, Int64])
-        .takes(input("input").shape(&[4, 3, 5]))
-        .takes(input("indices").of(Int32).shape(&[6, 2]).values(&[1, 2, 3, 0]))
+        .takes(input("input").shape(&[4, 3, 5]).dynamic(&[0]))
+        .takes(input("indices").of(Int32).shape(&[6, 2]).dynamic(&[0]).values(&[1, 2, 3, 0]))
         .gives(output("output"));
 
     table
         .operators(&[SCATTER_ND], &[Float32, Uint8, Int8, Int32, Int64, Bool])
-        .takes(input("indices").of(Int32).shape(&[2, 1]).values(&[3, 1]))
-        .takes(input("updates").shape(&[2, 3]))
+        .takes(input("indices").of(Int32).shape(&[2, 1]).dynamic(&[0]).values(&[3, 1]))
+        .takes(input("updates").shape(&[2, 3]).dynamic(&[0]))
         .takes(input("output_shape").of(Int32).shape(&[2]).sizes(&[4, 3]))
         .gives(output("output"));
 
     table
         .operators(&[SLICE], &[Float32, Uint8, Int8, Int16, Int32, Int64, Bool])
-        .takes(input("input").shape(&[4, 3]))
+        .takes(input("input").shape(&[4, 3]).dynamic(&[0]))
         .takes(input("begin").of(Int32).shape(&[2]).values(&[1, 0]))
         .takes(input("lengths").of(Int32).shape(&[2]).sizes(&[2, -1]))
         .gives(output("output"));
 
     table
         .operators(&[STRIDED_SLICE], &[Float32, Uint8, Int8, Int16, Int32, Int64, Bool])
-        .takes(input("input").shape(&[4, 3]))
+        .takes(input("input").shape(&[4, 3]).dynamic(&[0]))
         .takes(input("begin").of(Int32).shape(&[2]).values(&[0, 2]))
         .takes(input("end").of(Int32).shape(&[2]).values(&[4, 0]))
         .takes(input("strides").of(Int32).shape(&[2]).values(&[2, -1]))
@@ -58,7 +58,7 @@ pub(super) fn add_to(table: &mut Table) {
     table
         .named("STRIDED_SLICE.masks", &[Float32, Int32])
         .call(STRIDED_SLICE)
-        .takes(input("input").shape(&[2, 4, 3]))
+        .takes(input("input").shape(&[2, 4, 3]).dynamic(&[0, 1]))
         .takes(input("begin").of(Int32).shape(&[3]).values(&[0, 0, 1]))
         .takes(input("end").of(Int32).shape(&[3]).values(&[0, 0, 2]))
         .takes(input("strides").of(Int32).shape(&[3]).values(&[1, 1, 1]))
@@ -69,30 +69,30 @@ pub(super) fn add_to(table: &mut Table) {
 
     table
         .operators(&[DYNAMIC_UPDATE_SLICE], &[Float32, Int8, Int32, Int64, Bool])
-        .takes(input("input").shape(&[4, 5]))
-        .takes(input("update").shape(&[2, 3]))
+        .takes(input("input").shape(&[4, 5]).dynamic(&[0]))
+        .takes(input("update").shape(&[2, 3]).dynamic(&[0]))
         .takes(input("start").of(Int32).shape(&[2]).values(&[1, 2]))
         .gives(output("output"));
 
     table
         .operators(&[SPARSE_TO_DENSE], &[Float32, Uint8, Int8, Int32, Int64])
-        .takes(input("indices").of(Int32).shape(&[3, 2]).values(&[0, 1, 1, 0, 1, 2]))
+        .takes(input("indices").of(Int32).shape(&[3, 2]).dynamic(&[0]).values(&[0, 1, 1, 0, 1, 2]))
         .takes(input("output_shape").of(Int32).shape(&[2]).sizes(&[2, 4]))
-        .takes(input("values").shape(&[3]))
+        .takes(input("values").shape(&[3]).dynamic(&[0]))
         .takes(input("default_value"))
         .gives(output("output"))
         .default_options::<SparseToDenseOptions>();
 
     table
         .operators(&[EMBEDDING_LOOKUP], &[Float32])
-        .takes(input("ids").of(Int32).shape(&[3]).values(&[1, 0, 3]))
+        .takes(input("ids").of(Int32).shape(&[3]).dynamic(&[0]).values(&[1, 0, 3]))
         .takes(input("embeddings").shape(&[4, 2]))
         .gives(output("output"));
 
     table
         .named("EMBEDDING_LOOKUP.hybrid", &[Int8, Uint8])
         .call(EMBEDDING_LOOKUP)
-        .takes(input("ids").of(Int32).shape(&[3]).values(&[1, 0, 3]))
+        .takes(input("ids").of(Int32).shape(&[3]).dynamic(&[0]).values(&[1, 0, 3]))
         .takes(constant("embeddings").shape(&[4, 2]))
         .gives(output("output").of(Float32));
 
@@ -124,8 +124,8 @@ pub(super) fn add_to(table: &mut Table) {
 
     table
         .operators(&[NON_MAX_SUPPRESSION_V4], &[Float32])
-        .takes(input("boxes").shape(&[3, 4]))
-        .takes(input("scores").shape(&[3]))
+        .takes(input("boxes").shape(&[3, 4]).dynamic(&[0]))
+        .takes(input("scores").shape(&[3]).dynamic(&[0]))
         .takes(input("max_count").of(Int32).sizes(&[2]))
         .takes(input("iou_threshold").values(&[1]))
         .takes(input("score_threshold").values(&[0]))
@@ -134,8 +134,8 @@ pub(super) fn add_to(table: &mut Table) {
 
     table
         .operators(&[NON_MAX_SUPPRESSION_V5], &[Float32])
-        .takes(input("boxes").shape(&[3, 4]))
-        .takes(input("scores").shape(&[3]))
+        .takes(input("boxes").shape(&[3, 4]).dynamic(&[0]))
+        .takes(input("scores").shape(&[3]).dynamic(&[0]))
         .takes(input("max_count").of(Int32).sizes(&[2]))
         .takes(input("iou_threshold").values(&[1]))
         .takes(input("score_threshold").values(&[0]))

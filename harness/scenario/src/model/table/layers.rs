@@ -15,7 +15,7 @@ use crate::model::element::Element::*;
 pub(super) fn add_to(table: &mut Table) {
     table
         .operators(&[CONV_2D], &[Float32, Uint8, Int8, Int16])
-        .takes(input("input").shape(&[1, 5, 4, 3]))
+        .takes(input("input").shape(&[1, 5, 4, 3]).dynamic(&[0, 1, 2]))
         .takes(weights("filter").shape(&[2, 3, 3, 3]))
         .takes(bias("bias").shape(&[2]))
         .gives(output("output"))
@@ -26,7 +26,7 @@ pub(super) fn add_to(table: &mut Table) {
     table
         .named("CONV_2D.dilated", &[Float32, Uint8, Int8])
         .call(CONV_2D)
-        .takes(input("input").shape(&[1, 7, 8, 3]))
+        .takes(input("input").shape(&[1, 7, 8, 3]).dynamic(&[0, 1, 2]))
         .takes(weights("filter").shape(&[2, 2, 2, 3]))
         .takes(bias("bias").shape(&[2]))
         .gives(output("output"))
@@ -39,7 +39,7 @@ pub(super) fn add_to(table: &mut Table) {
     table
         .named("CONV_2D.hybrid", &[Int8])
         .call(CONV_2D)
-        .takes(input("input").of(Float32).shape(&[1, 5, 4, 3]))
+        .takes(input("input").of(Float32).shape(&[1, 5, 4, 3]).dynamic(&[0, 1, 2]))
         .takes(constant("filter").shape(&[2, 1, 1, 3]))
         .takes(constant("bias").of(Float32).shape(&[2]))
         .gives(output("output").of(Float32))
@@ -48,7 +48,7 @@ pub(super) fn add_to(table: &mut Table) {
 
     table
         .operators(&[DEPTHWISE_CONV_2D], &[Float32, Uint8, Int8, Int16])
-        .takes(input("input").shape(&[1, 5, 4, 8]))
+        .takes(input("input").shape(&[1, 5, 4, 8]).dynamic(&[0, 1, 2]))
         .takes(weights("filter").shape(&[1, 3, 3, 8]))
         .takes(bias("bias").shape(&[8]))
         .gives(output("output"))
@@ -59,7 +59,7 @@ pub(super) fn add_to(table: &mut Table) {
     table
         .named("DEPTHWISE_CONV_2D.doubled", &[Float32, Uint8, Int8])
         .call(DEPTHWISE_CONV_2D)
-        .takes(input("input").shape(&[1, 5, 4, 3]))
+        .takes(input("input").shape(&[1, 5, 4, 3]).dynamic(&[0, 1, 2]))
         .takes(weights("filter").shape(&[1, 2, 2, 6]))
         .takes(bias("bias").shape(&[6]))
         .gives(output("output"))
@@ -72,14 +72,14 @@ pub(super) fn add_to(table: &mut Table) {
         .operators(&[TRANSPOSE_CONV], &[Float32, Uint8, Int8])
         .takes(input("output_shape").of(Int32).shape(&[4]).sizes(&[1, 6, 8, 2]))
         .takes(weights("filter").shape(&[2, 3, 3, 5]))
-        .takes(input("input").shape(&[1, 3, 4, 5]))
+        .takes(input("input").shape(&[1, 3, 4, 5]).dynamic(&[0, 1, 2]))
         .gives(output("output"))
         .option(TransposeConvOptions::STRIDE_W, 2)
         .option(TransposeConvOptions::STRIDE_H, 2);
 
     table
         .operators(&[CONV_3D], &[Float32])
-        .takes(input("input").shape(&[1, 4, 5, 6, 3]))
+        .takes(input("input").shape(&[1, 4, 5, 6, 3]).dynamic(&[0, 1, 2, 3]))
         .takes(constant("filter").shape(&[2, 2, 2, 3, 2]))
         .takes(constant("bias").shape(&[2]))
         .gives(output("output"))
@@ -91,7 +91,7 @@ pub(super) fn add_to(table: &mut Table) {
         .operators(&[CONV_3D_TRANSPOSE], &[Float32])
         .takes(input("output_shape").of(Int32).shape(&[5]).sizes(&[1, 2, 2, 4, 2]))
         .takes(constant("filter").shape(&[2, 2, 2, 2, 3]))
-        .takes(input("input").shape(&[1, 2, 2, 4, 3]))
+        .takes(input("input").shape(&[1, 2, 2, 4, 3]).dynamic(&[0, 1, 2, 3]))
         .gives(output("output"))
         .option(Conv3DOptions::STRIDE_D, 1)
         .option(Conv3DOptions::STRIDE_W, 1)
@@ -99,7 +99,7 @@ pub(super) fn add_to(table: &mut Table) {
 
     table
         .operators(&[AVERAGE_POOL_2D, MAX_POOL_2D], &[Float32, Uint8, Int8, Int16])
-        .takes(input("input").shape(&[1, 5, 4, 3]))
+        .takes(input("input").shape(&[1, 5, 4, 3]).dynamic(&[0, 1, 2]))
         .gives(output("output"))
         .option(Pool2DOptions::PADDING, Padding::VALID)
         .option(Pool2DOptions::STRIDE_W, 2)
@@ -109,7 +109,7 @@ pub(super) fn add_to(table: &mut Table) {
 
     table
         .operators(&[L2_POOL_2D], &[Float32])
-        .takes(input("input").shape(&[1, 5, 4, 3]))
+        .takes(input("input").shape(&[1, 5, 4, 3]).dynamic(&[0, 1, 2]))
         .gives(output("output"))
         .option(Pool2DOptions::STRIDE_W, 2)
         .option(Pool2DOptions::STRIDE_H, 2)
@@ -118,7 +118,7 @@ pub(super) fn add_to(table: &mut Table) {
 
     table
         .operators(&[LOCAL_RESPONSE_NORMALIZATION], &[Float32])
-        .takes(input("input").shape(&[1, 2, 4, 5]))
+        .takes(input("input").shape(&[1, 2, 4, 5]).dynamic(&[0, 1, 2]))
         .gives(output("output"))
         .option(LocalResponseNormalizationOptions::RADIUS, 2)
         .option(LocalResponseNormalizationOptions::BIAS, 1.0)
@@ -127,21 +127,21 @@ pub(super) fn add_to(table: &mut Table) {
 
     table
         .operators(&[RESIZE_BILINEAR], &[Float32, Uint8, Int8, Int16])
-        .takes(input("input").shape(&[1, 2, 4, 3]))
+        .takes(input("input").shape(&[1, 2, 4, 3]).dynamic(&[0, 1, 2]))
         .takes(input("new_size").of(Int32).shape(&[2]).sizes(&[4, 8]))
         .gives(output("output"))
         .option(ResizeBilinearOptions::HALF_PIXEL_CENTERS, true);
 
     table
         .operators(&[RESIZE_NEAREST_NEIGHBOR], &[Float32, Uint8, Int8, Int16])
-        .takes(input("input").shape(&[1, 2, 4, 3]))
+        .takes(input("input").shape(&[1, 2, 4, 3]).dynamic(&[0, 1, 2]))
         .takes(input("new_size").of(Int32).shape(&[2]).sizes(&[3, 5]))
         .gives(output("output"))
         .option(ResizeNearestNeighborOptions::ALIGN_CORNERS, true);
 
     table
         .operators(&[FULLY_CONNECTED], &[Float32, Uint8, Int8, Int16])
-        .takes(input("input").shape(&[2, 4]))
+        .takes(input("input").shape(&[2, 4]).dynamic(&[0]))
         .takes(weights("weights").shape(&[3, 4]))
         .takes(bias("bias").shape(&[3]))
         .gives(output("output"))
@@ -150,7 +150,7 @@ pub(super) fn add_to(table: &mut Table) {
     table
         .named("FULLY_CONNECTED.hybrid", &[Int8])
         .call(FULLY_CONNECTED)
-        .takes(input("input").of(Float32).shape(&[2, 5, 4]))
+        .takes(input("input").of(Float32).shape(&[2, 5, 4]).dynamic(&[0, 1]))
         .takes(constant("weights").shape(&[3, 4]))
         .takes(constant("bias").of(Float32).shape(&[3]))
         .gives(output("output").of(Float32))
@@ -159,15 +159,15 @@ pub(super) fn add_to(table: &mut Table) {
 
     table
         .operators(&[BATCH_MATMUL], &[Float32, Int8, Int16])
-        .takes(input("left").shape(&[2, 3, 4]))
-        .takes(input("right").shape(&[2, 4, 5]))
+        .takes(input("left").shape(&[2, 3, 4]).dynamic(&[0, 1]))
+        .takes(input("right").shape(&[2, 4, 5]).dynamic(&[0, 2]))
         .gives(output("output"))
         .default_options::<BatchMatMulOptions>();
 
     table
         .named("BATCH_MATMUL.adjoint", &[Float32])
         .call(BATCH_MATMUL)
-        .takes(input("left").shape(&[2, 4, 3]))
+        .takes(input("left").shape(&[2, 4, 3]).dynamic(&[0, 2]))
         .takes(input("right").shape(&[5, 4]))
         .gives(output("output"))
         .option(BatchMatMulOptions::ADJ_X, true)
@@ -175,7 +175,7 @@ pub(super) fn add_to(table: &mut Table) {
 
     table
         .operators(&[RFFT2D], &[Float32])
-        .takes(input("input").shape(&[4, 6]))
+        .takes(input("input").shape(&[4, 6]).dynamic(&[0]))
         .takes(input("fft_lengths").of(Int32).shape(&[2]).sizes(&[4, 8]))
         .gives(output("output").of(Complex64));
 }

@@ -33,7 +33,7 @@ pub(super) fn add_to(table: &mut Table) {
 
     table
         .operators(&[UNIDIRECTIONAL_SEQUENCE_RNN], &[Float32])
-        .takes(input("input").shape(&[2, 5, 3]))
+        .takes(input("input").shape(&[2, 5, 3]).dynamic(&[1]))
         .takes(constant("input_weights").shape(&[4, 3]))
         .takes(constant("recurrent_weights").shape(&[4, 4]))
         .takes(constant("bias").shape(&[4]))
@@ -44,7 +44,7 @@ pub(super) fn add_to(table: &mut Table) {
     // Both directions share their weights and their bias. Left out: the auxiliary input and its weights.
     table
         .operators(&[BIDIRECTIONAL_SEQUENCE_RNN], &[Float32])
-        .takes(input("input").shape(&[2, 5, 3]))
+        .takes(input("input").shape(&[2, 5, 3]).dynamic(&[1]))
         .takes(constant("input_weights").shape(&[4, 3]))
         .takes(constant("recurrent_weights").shape(&[4, 4]))
         .takes(constant("bias").shape(&[4]))
@@ -73,7 +73,9 @@ pub(super) fn add_to(table: &mut Table) {
         .gives(output("output"))
         .option(LSTMOptions::FUSED_ACTIVATION_FUNCTION, ActivationFunctionType::TANH);
 
-    let form = table.operators(&[UNIDIRECTIONAL_SEQUENCE_LSTM], &[Float32]).takes(input("input").shape(&[2, 5, 3]));
+    let form = table
+        .operators(&[UNIDIRECTIONAL_SEQUENCE_LSTM], &[Float32])
+        .takes(input("input").shape(&[2, 5, 3]).dynamic(&[1]));
     takes_gates_and_states(form)
         .gives(output("output"))
         .option(UnidirectionalSequenceLSTMOptions::FUSED_ACTIVATION_FUNCTION, ActivationFunctionType::TANH);
