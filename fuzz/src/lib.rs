@@ -2,6 +2,7 @@
 
 mod counters;
 mod models;
+mod reach;
 mod runtime;
 
 use std::cell::{Cell, RefCell};
@@ -13,7 +14,7 @@ use exec::Library;
 use exec::agent::Spare;
 use libfuzzer_sys::Corpus;
 use models::Models;
-use scenario::protocol::{Event, RUNTIME_NAME};
+use scenario::protocol::{Event, KNOWN_FAULTS_VARIABLE, RUNTIME_NAME};
 use scenario::{Case, Explore, FaultsToSkip, FormatError, KnownFault, KnownFaults, Model, Source};
 
 /// Names the known faults that the fuzzer may run into, or is `all`.
@@ -49,7 +50,7 @@ static ALLOWED: LazyLock<Vec<String>> = LazyLock::new(|| {
 
 /// A list of faults to skip beside the project's own.
 fn learnt() -> Vec<KnownFault> {
-    let Some(path) = std::env::var_os("TFLITE_REPRO_KNOWN_FAULTS") else { return Vec::new() };
+    let Some(path) = std::env::var_os(KNOWN_FAULTS_VARIABLE) else { return Vec::new() };
     let read = || Ok::<_, Box<dyn std::error::Error>>(KnownFaults::from_bytes(&std::fs::read(&path)?)?.faults);
     let all = read().unwrap_or_else(|error| fail(2, format_args!("cannot read {}: {error}", path.display())));
     let (count, kept) = (all.len(), of_runtime(all));
@@ -86,6 +87,7 @@ pub fn start() {
     eprintln!("interp_copy: running on {}", RUNTIME.as_deref().unwrap_or("your own library"));
     LazyLock::force(&SKIPPED);
     LazyLock::force(&ALLOWED);
+    LazyLock::force(&reach::LIMIT);
     LEARNT.with(|_| ());
     if let Some(path) = std::env::var_os("TFLITE_REPRO_MODELS") {
         MODELS.set(Models::find(path.as_ref()).unwrap_or_else(|error| fail(2, error)));
@@ -134,7 +136,7 @@ pub fn run(Input(bytes): Input) -> Corpus {
         // An artifact replays with no variable set, if its model is still there.
         (is_empty, None) => is_empty && !matches!(&case.model, Model::File(file) if !file.path.is_file()),
     });
-    if !is_wanted {
+    if !is_wanted || !reach::admits(&case) {
         return Corpus::Reject;
     }
     let (started, mut counter) = (Instant::now(), counters::Run::new(&case));
@@ -176,11 +178,15 @@ pub fn mutate(
     renew_spare();
     let mut case = MODELS.with_borrow_mut(|models| {
         let (entry, parent) = models.next(Case::from_bytes(&data[..size]).ok());
+        let app_elements = parent.as_ref().and_then(|it| it.explore.as_ref()).map_or(0, |it| it.app_elements);
         let mut case = vary(parent, seed ^ SALT.get(), entry.map_or(SYNTHESISED.0, |it| Source::Users(&it.subject)));
         // Stored in the input, so that an artifact replays the same way with or without the variables.
-        case.explore =
-            Some(Explore { allow: ALLOWED.clone(), shapes: entry.map(|it| it.shapes.clone()).unwrap_or_default() });
-        case.recorded_on(RUNTIME.clone())
+        let of_model = entry.map(|it| it.explore.clone()).unwrap_or_default();
+        case.explore = Some(Explore { allow: ALLOWED.clone(), app_elements, ..of_model });
+        if app_elements > 0 && (seed >> 16).is_multiple_of(2) {
+            case = case.with_a_size_nudged(seed);
+        }
+        reach::confine(case, seed).recorded_on(RUNTIME.clone())
     });
     loop {
         match case.to_artifact() {

@@ -3,15 +3,18 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use scenario::{Case, FileRef, Model, Port, Subject};
+use scenario::{Case, Explore, FileRef, Model, Subject};
 use sha2::{Digest, Sha256};
+use triage::HypothesisId;
+use triage::model::Problem;
 
 /// A case gets as many invokes as fit in this time, and always one.
 const CASE_TIME: Duration = Duration::from_millis(200);
 
 pub(crate) struct Entry {
     pub(crate) subject: Subject,
-    pub(crate) shapes: Vec<Vec<i32>>,
+    /// What its inputs hold of it.
+    pub(crate) explore: Explore,
     spent: Duration,
     invokes: u32,
     /// Its last case that ran the model, which stands in as a parent.
@@ -24,17 +27,22 @@ pub(crate) struct Models(Vec<Entry>);
 fn read(path: &Path) -> Result<Entry, Box<dyn std::error::Error>> {
     let mut file = std::fs::File::open(path)?;
     let model = triage::model::Model::read(&file)?;
-    if let Some(problem) = model.problems.iter().find(|problem| !problem.depends_on_runtime()) {
+    // A newer runtime may have an operator that 2.14 lacks, and a user's library may register custom ones.
+    let may_run = |problem: &Problem| {
+        problem.depends_on_runtime() || (problem.hypothesis == HypothesisId::MissingOp && crate::RUNTIME.is_none())
+    };
+    if let Some(problem) = model.problems.iter().find(|problem| !may_run(problem)) {
         return Err(problem.message.clone().into());
     }
     let mut hash = Sha256::new();
     std::io::Seek::rewind(&mut file)?;
     std::io::copy(&mut file, &mut hash)?;
     let file = FileRef { path: path.canonicalize()?, sha256: format!("{:x}", hash.finalize()) };
-    let shapes: Vec<Vec<i32>> = model.inputs.into_iter().map(|input| input.shape).collect();
+    let (shapes, shape_signatures) = model.inputs.into_iter().map(|it| (it.shape, it.shape_signature)).unzip();
+    let explore = Explore { shapes, shape_signatures, ..Explore::default() };
     let outputs = model.outputs.len().try_into().unwrap_or(u8::MAX);
-    let subject = Subject { model: Model::File(file), ports: Port::of_shapes(&shapes), outputs, invokes: 1 };
-    Ok(Entry { subject, shapes, spent: Duration::ZERO, invokes: 0, last: None })
+    let subject = Subject { model: Model::File(file), ports: explore.ports(), outputs, invokes: 1 };
+    Ok(Entry { subject, explore, spent: Duration::ZERO, invokes: 0, last: None })
 }
 
 impl Models {

@@ -13,6 +13,8 @@ pub(crate) enum Verdict {
     Passed,
     /// It met a known fault.
     Skipped,
+    /// A model that could not be fuzzed, or an input that could not be examined.
+    LeftOut,
     /// It met a new fault, or a known one that has changed.
     Failure,
     /// It did not run.
@@ -40,7 +42,7 @@ pub(crate) struct Suite {
 fn test_case(test: &Test) -> TestCase {
     let mut status = match test.verdict {
         Verdict::Passed => TestCaseStatus::success(),
-        Verdict::Skipped => TestCaseStatus::skipped(),
+        Verdict::Skipped | Verdict::LeftOut => TestCaseStatus::skipped(),
         Verdict::Failure => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Verdict::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
     };

@@ -5,6 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use runner::{Installed, Mirror, Result, Runner};
+use scenario::protocol;
 
 use crate::Settings;
 use crate::state::Folder;
@@ -45,7 +46,8 @@ pub(crate) fn worker(
     if let Some(seed) = settings.seed {
         command.arg(format!("-seed={}", seed.wrapping_add(number).max(1)));
     }
-    command.env("TFLITE_REPRO_KNOWN_FAULTS", format!("{folder}learnt.ron")).env("TFLITE_REPRO_WORKER", "1");
+    command.env(protocol::REACH_VARIABLE, settings.reach.to_string());
+    command.env(protocol::KNOWN_FAULTS_VARIABLE, format!("{folder}learnt.ron")).env("TFLITE_REPRO_WORKER", "1");
     command.env("TFLITE_REPRO_SPARE_MIB", resident.to_string());
     command.env("TFLITE_REPRO_ALLOW_KNOWN", settings.allow_known.join(","));
     command.env("TFLITE_REPRO_OPERATORS", settings.operators.as_variable());
@@ -53,7 +55,7 @@ pub(crate) fn worker(
         if places.models.is_some() {
             command.env("TFLITE_REPRO_MODELS", format!("{folder}models"));
         }
-        command.env(scenario::protocol::PATIENCE, "60000");
+        command.env(protocol::PATIENCE, "60000");
         return Ok(device.carry_worker(&remote.fuzzer, &command));
     }
     if let Some(models) = places.models {

@@ -1,39 +1,62 @@
 //! A campaign's results as one HTML page, and as JUnit.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
 use runner::files;
 use runner::text::printable;
+use scenario::Reach;
 use serde_json::json;
 
+use crate::causes;
 use crate::junit::{self, Suite, Test, Verdict};
 use crate::reached::{Counts, Reached};
 use crate::state::{Finding, Folder, State};
 
-/// A finding, and the text of its case.
-type Described<'a> = (&'a Finding, String);
+fn text_of(folder: &Folder, finding: &Finding) -> String {
+    std::fs::read_to_string(folder.join(&finding.case)).unwrap_or_default()
+}
 
 /// The template escapes every value.
-fn page(state: &State, findings: &[Described], reached: &Reached, error: Option<&str>) -> Result<String> {
-    let findings = findings.iter().map(|(finding, text)| {
+fn page(folder: &Folder, state: &State, reached: &Reached, error: Option<&str>) -> Result<String> {
+    let with_case = |finding: &&Finding| {
         let mut value = json!(finding);
-        value["text"] = text.as_str().into();
+        value["text"] = text_of(folder, finding).into();
         value
-    });
+    };
+    let section = |reach: Reach| {
+        let causes = causes(state.findings.iter().filter(|finding| finding.reach == reach));
+        let sites: usize = causes.iter().map(|cause| cause.findings.len()).sum();
+        let causes = causes
+            .iter()
+            .map(|it| json!({ "name": it.cause, "findings": Vec::from_iter(it.findings.iter().map(with_case)) }));
+        json!({ "name": reach, "caller": reach.caller(), "causes": Vec::from_iter(causes), "sites": sites })
+    };
+    let models = state.model_names.iter().map(|(hash, name)| (name, reached.models.get(hash).copied().unwrap_or(0)));
     let context = json!({
         "state": state,
-        "findings": findings.collect::<Vec<_>>(),
+        "reaches": Reach::ALL.map(section),
         "operators": reached.operators,
         "reached": reached.operators.values().filter(|&&count| count > 0).count(),
-        "models": reached.models,
+        "models": BTreeSet::from_iter(models),
         "error": error,
     });
     Ok(minijinja::Environment::new().render_named_str("report.html", include_str!("report.html"), &context)?)
 }
 
-/// One test for the campaign itself, and one for each finding.
-fn junit(state: &State, findings: &[Described], error: Option<&str>) -> Result<String> {
+fn left_out(class: &str, name: &str, message: &str) -> Test {
+    Test {
+        class: class.into(),
+        name: name.into(),
+        verdict: Verdict::LeftOut,
+        message: message.into(),
+        ..Test::default()
+    }
+}
+
+/// One test for the campaign itself, one for each finding, and one for each model or input that was not tried.
+fn junit(folder: &Folder, state: &State, error: Option<&str>) -> Result<String> {
     let mut tests = vec![Test {
         class: "campaign".into(),
         name: "runs".into(),
@@ -43,25 +66,30 @@ fn junit(state: &State, findings: &[Described], error: Option<&str>) -> Result<S
         output: Some(format!("{} inputs, {} edges", state.total.executions, state.total.edges)),
         time: Some(Duration::from_secs(state.total.seconds)),
     }];
-    for (finding, text) in findings {
+    let mut findings: Vec<&Finding> = state.findings.iter().collect();
+    findings.sort_by_key(|finding| (finding.reach, finding.known));
+    for finding in findings {
         let (verdict, message, description) = match &finding.known_as {
             Some(fault) => (Verdict::Skipped, format!("known as {fault}"), None),
-            None => (Verdict::Failure, finding.signature.clone(), Some(format!("{}{text}", finding.details))),
+            None => {
+                let description = format!("{}{}", finding.details, text_of(folder, finding));
+                (Verdict::Failure, finding.signature.clone(), Some(description))
+            }
         };
+        let output = Some(format!("reach: {}; model: {}; cause: {}", finding.reach, finding.model, finding.cause));
         let name = finding.id.clone();
-        tests.push(Test { class: "findings".into(), name, verdict, message, description, ..Test::default() });
+        tests.push(Test { class: "findings".into(), name, verdict, message, description, output, time: None });
     }
+    tests.extend(state.models_left_out.iter().map(|it| left_out("models left out", &it.model, &it.why)));
+    tests.extend(state.set_aside.iter().map(|it| left_out("inputs not examined", &it.input, &it.why)));
     junit::to_xml(&[Suite { name: format!("tflite-repro fuzz on {}", state.profile), tests }])
 }
 
 /// `error` is why the campaign failed, if it did. Gives the mutated inputs that invoked each operator.
 pub(crate) fn write(folder: &Folder, state: &State, error: Option<String>) -> Result<Counts<&'static str>> {
     let reached = Reached::in_corpus(&folder.join("corpus"))?;
-    let text_of = |finding: &Finding| std::fs::read_to_string(folder.join(&finding.case)).unwrap_or_default();
-    let mut findings: Vec<Described> = state.findings.iter().map(|finding| (finding, text_of(finding))).collect();
-    findings.sort_by_key(|(finding, _)| finding.known);
     let error = error.as_deref();
-    files::replace(&folder.join("report.html"), &printable(&page(state, &findings, &reached, error)?))?;
-    files::replace(&folder.join("junit.xml"), &junit(state, &findings, error)?)?;
+    files::replace(&folder.join("report.html"), &printable(&page(folder, state, &reached, error)?))?;
+    files::replace(&folder.join("junit.xml"), &junit(folder, state, error)?)?;
     Ok(reached.operators)
 }

@@ -11,7 +11,7 @@ pub(crate) type Counts<Name> = BTreeMap<Name, u64>;
 pub(crate) struct Reached {
     /// Has every operator of the table.
     pub(crate) operators: Counts<&'static str>,
-    /// By the name of the file.
+    /// By the hash of the file.
     pub(crate) models: Counts<String>,
 }
 
@@ -50,10 +50,7 @@ impl Reached {
                         *reached.operators.entry(name).or_default() += 1;
                     }
                 }
-                Model::File(file) => {
-                    let name = file.path.file_name().unwrap_or_default().display().to_string();
-                    *reached.models.entry(name).or_default() += 1;
-                }
+                Model::File(file) => *reached.models.entry(file.sha256).or_default() += 1,
                 _ => {}
             }
         }

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use scenario::Reach;
+
 pub struct Settings {
     /// A new or empty folder, or that of a campaign to resume.
     pub out: PathBuf,
@@ -16,6 +18,10 @@ pub struct Settings {
     /// The user's models, or folders or archives of them. Without any, models are synthesised.
     pub models: Vec<PathBuf>,
     pub operators: OperatorModels,
+    /// The most that the fuzzer may do as a caller.
+    pub reach: Reach,
+    /// Cases of an app's own calls to start from, or folders of them. Their models join `models`.
+    pub like: Vec<PathBuf>,
     /// Inputs to start from, or folders of them.
     pub corpus: Vec<PathBuf>,
     pub stop_at_first: bool,

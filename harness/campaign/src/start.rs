@@ -1,14 +1,16 @@
 //! Opens a campaign's folder, runs the campaign, and writes its pages.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
-use runner::{Classify, Detector, Failure, Profile, Result, Runner, RuntimeChoice, RuntimeId, files};
+use runner::{Classify, Detector, Failure, Profile, Progress, Result, Runner, RuntimeChoice, RuntimeId, files, reach};
 
-use crate::state::{Folder, State};
+use crate::findings::Examiner;
+use crate::like::AppCases;
+use crate::state::{Folder, LeftOut, State};
 use crate::supervise::Campaign;
-use crate::{Settings, models, pages};
+use crate::{Settings, baseline, models, names, pages};
 
 pub struct Summary {
     pub state: State,
@@ -37,31 +39,72 @@ pub fn runner_for(out: &Path, profile: Option<Profile>, settings: &runner::Setti
     Runner::new(asked, &settings)
 }
 
+/// A finding that an older release stored has no reach, model or cause of its own.
+fn complete_findings(folder: &Folder, state: &mut State) {
+    for finding in state.findings.iter_mut().filter(|finding| finding.cause.is_empty()) {
+        finding.cause = finding.place.clone().unwrap_or(finding.signature.clone());
+        if let Ok(case) = files::Reader::default().read(&folder.join(&finding.case)) {
+            (finding.reach, finding.model) =
+                (case.reach(&reach::file_ports(&case.model)), names::of_model(&case.model));
+        }
+    }
+}
+
+fn add_corpus(inputs: &[PathBuf], folder: &Folder, progress: &Progress) -> Result<()> {
+    let mut reader = files::Reader::default();
+    for path in inputs {
+        match reader.read(path) {
+            Ok(case) => folder.add_input(case).context("cannot write the corpus").or_environment()?,
+            // A corpus outlives the models that it was made on.
+            Err(error) => progress.say(format!("leaving out an input: {error:#}")),
+        }
+    }
+    Ok(())
+}
+
+/// Tries the user's models, if there are any, and then runs the workers.
+fn run(mut examiner: Examiner, settings: &Settings, like: &AppCases) -> Result<()> {
+    let given: Vec<PathBuf> = settings.models.iter().cloned().chain(like.models()).collect();
+    examiner.folder.save(examiner.state).or_environment()?;
+    let gathered = (!given.is_empty()).then(|| models::gather(&given, &mut examiner)).transpose()?;
+    let Examiner { folder, state, runner } = examiner;
+    folder.save(state).or_environment()?;
+    let left_out: Vec<String> = state.models_left_out.iter().map(LeftOut::to_string).collect();
+    if gathered.as_ref().is_some_and(|gathered| gathered.files.is_empty()) {
+        // A new finding is an answer, though nothing is left to fuzz.
+        let has_news = state.findings.iter().any(|finding| !finding.known);
+        return if has_news { Ok(()) } else { Err(Failure::Input(anyhow!("{}", left_out.join("\n")))) };
+    }
+    left_out.iter().for_each(|line| runner.settings().progress.say(line));
+    let files = gathered.as_ref().map_or(&[][..], |gathered| &gathered.files);
+    like.seed(folder, files, settings.reach, &state.runtime).or_bad_input()?;
+    let models = gathered.as_ref().map(|gathered| gathered.links.path());
+    Campaign { folder, state, runner, settings, models, remote: None }.run()
+}
+
 pub fn fuzz(runner: &mut Runner, settings: &Settings) -> Result<Summary> {
-    let is_listed = |id: &String| id == "all" || (runner.settings().known_faults)().iter().any(|fault| fault.id == *id);
+    let (project, baseline) = ((runner.settings().known_faults)(), runner.baseline());
+    let is_listed = |id: &String| id == "all" || project.iter().any(|fault| fault.id == *id);
     if let Some(id) = settings.allow_known.iter().find(|id| !is_listed(id)) {
         return Err(Failure::Input(anyhow!("no known fault is called {id:?}; fuzz/known-faults.ron lists them")));
     }
+    let (progress, others) = (runner.settings().progress.clone(), runner.settings().baseline.len() - baseline.len());
+    if others > 0 {
+        progress.say(format!("warning: {others} faults of the baseline belong to other runtimes, and do not count"));
+    }
     runner.fuzzer()?;
     let inputs = files::find_cases(&settings.corpus).or_bad_input()?;
+    let like = AppCases::read(&settings.like).or_bad_input()?;
     let (folder, mut state) = Folder::open(&settings.out, runner).or_bad_input()?;
-    let mut reader = files::Reader::default();
-    for path in inputs {
-        match reader.read(&path) {
-            Ok(case) => folder.add_input(case).context("cannot write the corpus").or_environment()?,
-            // A corpus outlives the models that it was made on.
-            Err(error) => runner.settings().progress.say(format!("leaving out an input: {error:#}")),
-        }
-    }
-    let mut left_out = Vec::new();
-    let links = if settings.models.is_empty() {
-        None
-    } else {
-        Some(models::gather(&settings.models, &folder, runner, &mut left_out)?)
-    };
-    let models = links.as_ref().map(|links| links.path());
-    let failure = Campaign { folder: &folder, state: &mut state, runner, settings, models, remote: None }.run().err();
+    state.reach = settings.reach;
+    state.models_left_out.clear();
+    complete_findings(&folder, &mut state);
+    baseline::judge_again(&mut state.findings, &baseline, project);
+    add_corpus(&inputs, &folder, &progress)?;
+
+    let failure = run(Examiner { folder: &folder, state: &mut state, runner }, settings, &like).err();
     let error = failure.as_ref().filter(|failure| !matches!(failure, Failure::Interrupted)).map(Failure::to_string);
     let operators = pages::write(&folder, &state, error).or_environment()?;
+    let left_out = state.models_left_out.iter().map(LeftOut::to_string).collect();
     Ok(Summary { state, operators, left_out, failure })
 }

@@ -1,11 +1,12 @@
 //! A campaign's folder. Every change to it is one rename, so a campaign can be killed at any moment.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use runner::{Draft, Frame, Hardware, Outcome, Runner, files};
-use scenario::{Blame, Case, Condition, KnownFault, KnownFaults};
+use scenario::{Blame, Case, Condition, KnownFault, KnownFaults, Model, Reach};
 use serde::{Deserialize, Serialize};
 use sha1::Digest;
 
@@ -13,6 +14,8 @@ const VERSION: u32 = 1;
 const STATE: &str = "campaign.json";
 /// The id under which the invalid variants are skipped.
 pub(crate) const INVALID: &str = "invalid-variant";
+/// The folder of the inputs on which the harness failed.
+pub(crate) const SET_ASIDE: &str = "set-aside";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Finding {
@@ -26,6 +29,18 @@ pub struct Finding {
     pub place: Option<String>,
     pub outcome: Outcome,
     pub blame: Option<Blame>,
+    /// The least that was found to meet it.
+    #[serde(default)]
+    pub reach: Reach,
+    /// In words. Findings with one reason have the same.
+    #[serde(default)]
+    pub cause: String,
+    /// The model of its case: a user's by the name of its file, and a synthesised one by its form or graph.
+    #[serde(default)]
+    pub model: String,
+    /// The others on which it was met.
+    #[serde(default)]
+    pub other_models: Vec<String>,
     pub known: bool,
     pub known_as: Option<String>,
     /// From the campaign's folder.
@@ -45,6 +60,32 @@ pub struct Finding {
 }
 
 impl Finding {
+    pub(crate) fn set_known_as(&mut self, fault: Option<String>) {
+        (self.known, self.known_as) = (fault.is_some(), fault);
+    }
+
+    /// Counts a later finding of the same fault, and skips what that one needs too.
+    pub(crate) fn take_in(&mut self, later: &Finding) {
+        let mut fault = self.as_fault();
+        later.when.iter().for_each(|trigger| _ = fault.widen(trigger.clone()));
+        (self.when, self.times_met) = (fault.when, self.times_met + 1);
+        if later.model != self.model && !self.other_models.contains(&later.model) {
+            self.other_models.push(later.model.clone());
+        }
+        // A list that excused the earlier one need not excuse a model that fails in its plainest use.
+        if !later.known && later.reach == Reach::Values {
+            self.set_known_as(None);
+        }
+    }
+
+    /// Takes over the id and the history of an earlier finding of the same fault, whose case asks more of the caller.
+    pub(crate) fn succeed(&mut self, earlier: &Finding) {
+        let Finding { id, case, when, times_met, found_at, .. } = earlier.clone();
+        (self.id, self.case, self.when, self.times_met, self.found_at) = (id, case, when, times_met, found_at);
+        let models = [&earlier.model].into_iter().chain(&earlier.other_models);
+        self.other_models = models.filter(|model| **model != self.model).cloned().collect();
+    }
+
     pub(crate) fn as_fault(&self) -> KnownFault {
         let (id, about, place) = (self.id.clone(), self.signature.clone(), self.place.clone());
         let runtimes = listed_under(self.runtime.as_deref());
@@ -55,6 +96,28 @@ impl Finding {
 /// The `runtimes` of a fault that was found on this one. A user's library stands in for the profile's own.
 fn listed_under(runtime: Option<&str>) -> Vec<String> {
     vec![runtime.unwrap_or(scenario::FIRST_RUNTIME).into()]
+}
+
+/// A user's model that could not be fuzzed.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LeftOut {
+    /// As `--model` takes it.
+    pub model: String,
+    pub why: String,
+}
+
+impl std::fmt::Display for LeftOut {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{} cannot be fuzzed. {}", self.model, self.why)
+    }
+}
+
+/// An input that stopped a worker, and that the harness then failed to examine.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SetAside {
+    /// From the campaign's folder.
+    pub input: String,
+    pub why: String,
 }
 
 /// How far a campaign has come.
@@ -82,6 +145,16 @@ pub struct State {
     pub findings: Vec<Finding>,
     /// Inputs that stopped a worker, and ran with no fault on their own.
     pub unreproduced: Vec<String>,
+    #[serde(default)]
+    pub set_aside: Vec<SetAside>,
+    /// The names of the files of the user's models, by their hashes.
+    #[serde(default)]
+    pub model_names: BTreeMap<String, String>,
+    /// In the last run, as is the next one.
+    #[serde(default)]
+    pub models_left_out: Vec<LeftOut>,
+    #[serde(default)]
+    pub reach: Reach,
     /// The variants that fail in their plainest use. They are no findings, and the workers skip them.
     #[serde(default)]
     pub invalid_variants: Vec<Vec<Condition>>,
@@ -114,6 +187,11 @@ impl State {
         self.findings.iter().map(Finding::as_fault).chain(Some(invalid).filter(|it| !it.when.is_empty())).collect()
     }
 
+    pub(crate) fn name_of(&self, model: &Model) -> String {
+        let given = if let Model::File(file) = model { self.model_names.get(&file.sha256) } else { None };
+        given.cloned().unwrap_or_else(|| crate::names::of_model(model))
+    }
+
     /// The campaign in this folder, if there is one.
     pub(crate) fn find(folder: &Path) -> Result<Option<State>> {
         folder.join(STATE).exists().then(|| State::read(folder)).transpose()
@@ -134,6 +212,8 @@ pub(crate) fn case_of(id: &str) -> String {
 pub(crate) struct Folder {
     /// Absolute.
     path: PathBuf,
+    /// What the workers skip beside the campaign's own findings.
+    baseline: Vec<KnownFault>,
     _lock: File,
 }
 
@@ -141,16 +221,23 @@ impl Folder {
     /// Starts a campaign in a new or empty folder, or takes up the one that is there.
     pub(crate) fn open(path: &Path, runner: &Runner) -> Result<(Folder, State)> {
         let is_ours = path.join(".campaign").exists() || path.join(STATE).exists();
+        let has_findings = path.join("findings").read_dir().is_ok_and(|mut findings| findings.next().is_some());
+        ensure!(
+            !has_findings || path.join(STATE).exists(),
+            "{0} has findings, and no {STATE} to say which are new. Put that file back, or choose another --out and \
+             add --corpus {0}/findings to meet them again",
+            path.display()
+        );
         if !is_ours {
             Draft::check(path)?;
         }
         let open = || {
             std::fs::create_dir_all(path)?;
             let lock = File::create(path.join(".campaign"))?;
-            ["corpus", "pending", "findings", "unreproduced"]
+            ["corpus", "pending", "findings", "unreproduced", SET_ASIDE]
                 .iter()
                 .try_for_each(|it| std::fs::create_dir_all(path.join(it)))?;
-            Ok::<_, std::io::Error>(Folder { path: path.canonicalize()?, _lock: lock })
+            Ok::<_, std::io::Error>(Folder { path: path.canonicalize()?, baseline: runner.baseline(), _lock: lock })
         };
         let folder = open().with_context(|| format!("cannot write {}", path.display()))?;
         ensure!(folder._lock.try_lock().is_ok(), "another campaign is running in {}", path.display());
@@ -179,7 +266,7 @@ impl Folder {
     pub(crate) fn save(&self, state: &State) -> Result<()> {
         files::replace(&self.join(STATE), &serde_json::to_string_pretty(state)?)?;
         let mut list = KnownFaults::default();
-        list.faults = state.learnt();
+        list.faults = [self.baseline.clone(), state.learnt()].concat();
         files::replace(&self.join("learnt.ron"), &list.to_text()?)
     }
 }

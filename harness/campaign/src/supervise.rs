@@ -7,10 +7,11 @@ use anyhow::{Context, anyhow};
 use runner::{Classify, Failure, Mirror, Result, Runner, RuntimeId, process};
 use scenario::Case;
 
+use crate::findings::Examiner;
 use crate::launch::{self, Remote};
 use crate::state::{Folder, State, Totals};
 use crate::worker::Worker;
-use crate::{OperatorModels, Settings, findings};
+use crate::{OperatorModels, Settings, pending};
 
 const REPORT_EVERY: Duration = Duration::from_secs(5);
 /// The timeline is thinned to half whenever it reaches this.
@@ -31,10 +32,7 @@ pub(crate) struct Campaign<'a> {
 impl Campaign<'_> {
     fn take_pending(&mut self) -> Result<()> {
         self.remote.iter_mut().try_for_each(|Remote { mirror, .. }| mirror.pull())?;
-        let entries = self.folder.join("pending").read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
-        for entry in entries.context("cannot read the pending inputs").or_environment()? {
-            findings::take(self.folder, self.state, self.runner, &entry.path())?;
-        }
+        pending::take_all(&mut Examiner { folder: self.folder, state: self.state, runner: self.runner })?;
         self.remote.iter().try_for_each(|Remote { mirror, .. }| mirror.teach())
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use runner::{Classify, Draft, Execute, Failure, Outcome, Result, Run, Runner, minimise};
-use scenario::{Binding, Blame, Case, Model, Reply, Step};
+use scenario::{Binding, Blame, Case, Reply, Step};
 use serde::Serialize;
 
 pub struct Sweep<'a> {
@@ -44,14 +44,6 @@ pub struct Swept {
     pub failure: Option<Failure>,
 }
 
-fn model_name(model: &Model) -> String {
-    match model {
-        Model::Operator(operator) => operator.form().name.into(),
-        Model::Synthetic(synthetic) => format!("{:?}", synthetic.graph),
-        Model::File(_) => "a file".into(),
-    }
-}
-
 fn invokes(case: &Case, run: &Run) -> usize {
     let steps = case.steps.iter().zip(&run.steps);
     steps.filter(|(step, record)| matches!(step, Step::Invoke { .. }) && record.reply == Some(Reply::Done)).count()
@@ -73,7 +65,7 @@ impl Swept {
         self.invokes += invokes(&case, &run);
         self.values_checked += run.values_checked;
         let Some(signature) = run.signature.clone().filter(|_| run.outcome.is_fault()) else { return Ok(()) };
-        let model = model_name(&case.model);
+        let model = crate::names::of_model(&case.model);
         if let Some(seen) = self.findings.iter_mut().find(|seen| seen.model == model && seen.signature == signature) {
             seen.hits += 1;
             return Ok(());

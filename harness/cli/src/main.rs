@@ -2,6 +2,7 @@
 
 mod commands;
 mod explain;
+mod findings;
 mod home;
 mod options;
 mod output;
@@ -42,6 +43,7 @@ enum Command {
     Versions(commands::versions::Args),
     Fuzz(commands::fuzz::Args),
     Sweep(commands::sweep::Args),
+    Accept(commands::accept::Args),
     Promote(commands::promote::Args),
     Prune(commands::prune::Args),
     Night(commands::night::Args),
@@ -73,6 +75,7 @@ fn main() -> ExitCode {
         Command::Runtimes(args) => Ok(commands::runtimes::run(args)),
         Command::Fuzz(args) => commands::fuzz::run(args),
         Command::Sweep(args) => commands::sweep::run(args),
+        Command::Accept(args) => commands::accept::run(args),
         Command::Promote(args) => commands::promote::run(args),
         Command::Run(args) => commands::run::run(args),
         Command::Minimize(args) => commands::minimize::run(args),

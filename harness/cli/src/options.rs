@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use runner::{Classify, Device, DeviceAddress, Failure, Profile, Progress, Result, RuntimeChoice, Settings};
+use runner::{Classify, Device, DeviceAddress, Failure, Profile, Progress, Result, RuntimeChoice, Settings, files};
 use scenario::KnownFaults;
+use scenario::protocol::KNOWN_FAULTS_VARIABLE;
 
 use crate::home;
 use crate::output::{progress, quoted};
@@ -58,6 +59,7 @@ impl Limits {
             timeout: self.timeout.map(|seconds| Duration::from_secs(seconds.into())),
             memory_limit_mib: self.memory_limit,
             known_faults: || &KNOWN_FAULTS.faults,
+            baseline: Arc::default(),
             progress: Progress::new(progress),
         }
     }
@@ -78,7 +80,11 @@ impl Options {
         let runtimes = runtimes.collect::<Result<Vec<_>>>()?;
         let progress = Progress::new(progress);
         let device = self.device.as_ref().map(|address| Device::connect(address, progress.clone())).transpose()?;
-        let own = Settings { device: device.map(Arc::new), ..self.limits.settings() };
+        let mut own = Settings { device: device.map(Arc::new), ..self.limits.settings() };
+        if let Some(list) = std::env::var_os(KNOWN_FAULTS_VARIABLE).filter(|list| !list.is_empty()) {
+            own.baseline =
+                files::read_faults(list.as_ref()).context(KNOWN_FAULTS_VARIABLE).or_bad_input()?.faults.into();
+        }
         if runtimes.is_empty() {
             return Ok(vec![own]);
         }

@@ -18,6 +18,9 @@ int TfLiteInterpreterInvoke(void *interpreter) {
   abort();
 #elif defined(crash_on_one_element)
   if (status == 0 && TfLiteTensorByteSize(TfLiteInterpreterGetOutputTensor(interpreter, 0)) == 4) abort();
+#elif defined(crash_on_odd_large)
+  size_t elements = status == 0 ? TfLiteTensorByteSize(TfLiteInterpreterGetOutputTensor(interpreter, 0)) / 4 : 0;
+  if (elements > 10000 && elements % 2 == 1) abort();
 #elif defined(hang)
   for (;;) pause();
 #endif

@@ -64,7 +64,8 @@ fn is_skipped_narrowly(fault: &KnownFault, name: &str, runtime: &str) {
     let skips = |name: &str| {
         let (mut case, scratch) = (read(&regression(name)), Scratch::new());
         let others = known_faults().iter().map(|it| it.id.clone()).filter(|id| *id != fault.id);
-        (case.explore, case.expect) = (Some(Explore { allow: others.collect(), shapes: Vec::new() }), Expect::NoFault);
+        (case.explore, case.expect) =
+            (Some(Explore { allow: others.collect(), ..Explore::default() }), Expect::NoFault);
         case.expect_on.clear();
         let artifact = scratch.file("artifact", case.to_artifact().unwrap());
         let result = run(0, &artifact, profile_of(&case), &[&"--runtime", &runtime]);

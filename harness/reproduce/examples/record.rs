@@ -64,6 +64,7 @@ fn main() -> anyhow::Result<()> {
         timeout: None,
         memory_limit_mib: 2048,
         known_faults: || &[],
+        baseline: Default::default(),
         progress: Progress::new(|line| eprintln!("{line}")),
     };
     let runner = Runner::new(profile.parse()?, &settings).map_err(|failure| anyhow!("{failure}"))?;

@@ -6,7 +6,7 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use scenario::{Case, limits};
+use scenario::{Case, KnownFaults, limits};
 use sha2::{Digest, Sha256};
 
 fn read_start(path: &Path, bytes: usize) -> std::io::Result<Vec<u8>> {
@@ -52,6 +52,12 @@ pub fn sha256(path: &Path) -> Result<String> {
     let mut hash = Sha256::new();
     std::io::copy(&mut File::open(path)?, &mut hash)?;
     Ok(hex::encode(hash.finalize()))
+}
+
+/// A list of known faults, such as a baseline.
+pub fn read_faults(path: &Path) -> Result<KnownFaults> {
+    let read = || anyhow::Ok(KnownFaults::from_bytes(&read_start(path, limits::CASE_BYTES + 1)?)?);
+    read().with_context(|| format!("cannot read the list of faults {}", path.display()))
 }
 
 /// Reads cases, and hashes each file that they name once.

@@ -16,6 +16,7 @@ mod launcher;
 pub mod minimise;
 pub mod process;
 mod progress;
+pub mod reach;
 pub mod releases;
 pub mod replay;
 mod run;

@@ -103,7 +103,8 @@ impl Minimiser<'_> {
     ) -> Result<scenario::Shrunk> {
         // A candidate that hangs is some other fault, and not worth the whole wait.
         let limit = first.slowest * 5 + Duration::from_secs(2);
-        scenario::shrink(as_executed(case, &first.run), budget, |case| {
+        let file_ports = crate::reach::file_ports(&case.model);
+        scenario::shrink_towards(as_executed(case, &first.run), &file_ports, budget, |case| {
             let is_same = |ending: Option<(Identity, Run)>| ending.is_some_and(|(it, _)| it == first.identity);
             let fails = first.odds.hold_for(case, || self.attempt(case, limit).map(is_same))?;
             if fails {

@@ -80,6 +80,12 @@ impl Runner {
         (self.settings().known_faults)().iter().filter(|fault| fault.holds_on(name.as_deref())).cloned().collect()
     }
 
+    /// The faults of the user's own list that this runtime has.
+    pub fn baseline(&self) -> Vec<KnownFault> {
+        let name = self.runtime().map(|runtime| runtime.to_string());
+        self.settings().baseline.iter().filter(|fault| fault.holds_on(name.as_deref())).cloned().collect()
+    }
+
     /// The case as it runs here: with this runtime's name and expectation, and with XNNPACK as the settings say.
     /// A wheel that has no C API runs a case for that API through Python.
     /// This is the form in which to store a case that was run here.
@@ -123,14 +129,17 @@ impl Runner {
         self.launcher.install_fuzzer(device)
     }
 
-    /// Whether a model fails in its plainest use. A user's may need other shapes to run, and so only a crash counts.
+    /// Whether a model fails in its plainest use. A user's may need other shapes or values to run, and so only a crash
+    /// on both zeros and ones counts.
     pub fn is_unsound(&mut self, model: &Model) -> Result<bool> {
         if model.may_be_invalid() && !self.unsound.contains_key(model) {
             let binding = if self.check_binding(Binding::C).is_ok() { Binding::C } else { Binding::Python };
-            let outcome = self.run_once(&Case::plain_use(model).through(binding), self.timeout())?.outcome;
-            let fails = match model {
-                Model::File(_) => outcome == Outcome::Crash,
-                Model::Synthetic(_) | Model::Operator(_) => outcome != Outcome::Clean,
+            let mut outcome_of = |case: Case| Ok(self.run_once(&case.through(binding), self.timeout())?.outcome);
+            let fails = if matches!(model, Model::File(_)) {
+                let [on_zeros, on_ones] = Case::plain_uses(model, crate::reach::file_ports(model).len());
+                outcome_of(on_zeros)? == Outcome::Crash && outcome_of(on_ones)? == Outcome::Crash
+            } else {
+                outcome_of(Case::plain_use(model))? != Outcome::Clean
             };
             self.unsound.insert(model.clone(), fails);
         }
@@ -148,7 +157,7 @@ impl Runner {
         };
         if case.explore.is_some() {
             request.listed = self.known_faults();
-            request.learnt = self.learnt.clone();
+            request.learnt = [self.baseline(), self.learnt.clone()].concat();
         }
         let transcript = self.launcher.converse(request, timeout)?;
         let library = self.loaded_library(&transcript)?;

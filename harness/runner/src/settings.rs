@@ -53,6 +53,8 @@ pub struct Settings {
     /// The listed faults, which a fuzzer's input steps around unless it allows them.
     /// It is a function so that the list is read only when it is needed.
     pub known_faults: fn() -> &'static [KnownFault],
+    /// The user's own list of faults. A fuzzer's input always steps around those of its runtime.
+    pub baseline: Arc<[KnownFault]>,
     pub progress: Progress,
 }
 

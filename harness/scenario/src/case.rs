@@ -56,6 +56,19 @@ pub struct Explore {
     /// The shapes that a user's model declares for its inputs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub shapes: Vec<Vec<i32>>,
+    /// The same shapes, with -1 for each dynamic dimension.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shape_signatures: Vec<Vec<i32>>,
+    /// The most elements that the app gave an input, if the case descends from its calls. So many are never oversized.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub app_elements: u64,
+}
+
+impl Explore {
+    /// The inputs of a user's model.
+    pub fn ports(&self) -> Vec<Port> {
+        Port::of_signatures(&self.shapes, &self.shape_signatures)
+    }
 }
 
 /// What a run should show, in terms that hold on every profile.
@@ -136,6 +149,14 @@ impl Case {
         Case::new(Binding::C, model.clone(), steps)
     }
 
+    /// The plainest use of a user's model with so many inputs: on zeros, and then on ones, since a zero may be a divisor.
+    pub fn plain_uses(model: &Model, inputs: usize) -> [Case; 2] {
+        let mut on_ones = Case::plain_use(model);
+        on_ones.steps.pop();
+        on_ones.steps.push(Step::Invoke { on: 0, with: Some(vec![vec![1]; inputs]) });
+        [Case::plain_use(model), on_ones]
+    }
+
     pub fn recorded_on(self, runtime: Option<String>) -> Self {
         Case { runtime, ..self }
     }
@@ -175,7 +196,7 @@ impl Case {
     /// The model's inputs as it declares them. Those of a user's file are known only to a case that explores.
     pub fn ports(&self) -> Vec<Port> {
         match (&self.model, &self.explore) {
-            (Model::File(_), Some(explore)) => Port::of_shapes(&explore.shapes),
+            (Model::File(_), Some(explore)) => explore.ports(),
             (model, _) => model.ports(),
         }
     }

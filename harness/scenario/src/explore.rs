@@ -71,7 +71,8 @@ fn is_oversized(Moment { case, ports, step, facts, .. }: &Moment) -> bool {
             (0..rank).filter_map(widest).fold(1, u64::saturating_mul) > limits::FUZZ_ELEMENTS
         }
         (Step::Allocate { .. }, Model::File(_)) => {
-            let largest = ports.iter().map(|port| loop_steps(&port.shape)).max().unwrap_or(0);
+            let of_app = case.explore.as_ref().map_or(0, |explore| explore.app_elements);
+            let largest = ports.iter().map(|port| loop_steps(&port.shape)).fold(of_app, u64::max);
             sizes().any(|size| size > limits::FUZZ_OPERAND_ELEMENTS.max(largest.saturating_mul(2)))
         }
         // At worst an operator pairs every element with every other, and each value of a size multiplies that.

@@ -12,12 +12,14 @@ mod generate;
 mod handles;
 mod known;
 mod lifetimes;
+mod like;
 pub mod limits;
 mod model;
 mod mutate;
 mod odds;
 mod operands;
 pub mod protocol;
+mod reach;
 mod rule;
 mod shrink;
 mod simplify;
@@ -38,8 +40,9 @@ pub use model::{Aspect, Edit, Element, Form, Graph, Model, OperatorModel, Port, 
 pub use mutate::{Source, mutate, mutate_mapping, mutate_variants};
 pub use odds::Odds;
 pub use operands::{DrawnInputs, draw_inputs};
+pub use reach::Reach;
 pub use rule::{Blame, Rule};
-pub use shrink::{Shrunk, shrink};
+pub use shrink::{Shrunk, shrink, shrink_towards};
 pub use step::{Backing, Claim, Contents, Handle, Length, Primitive, Size, Step, StepKind, Tensor};
 pub use trigger::{Condition, Moment};
 

@@ -20,6 +20,12 @@ pub const INTERFACE: &str = "TFLITE_REPRO_INTERFACE";
 /// A variable with the name of the runtime that a fuzzer is to run on, or the path of a library.
 pub const RUNTIME_VARIABLE: &str = "TFLITE_REPRO_RUNTIME";
 
+/// A variable with the [`crate::Reach`] that a fuzzer keeps within.
+pub const REACH_VARIABLE: &str = "TFLITE_REPRO_REACH";
+
+/// A variable with the path of a list of faults to skip, beside the project's own.
+pub const KNOWN_FAULTS_VARIABLE: &str = "TFLITE_REPRO_KNOWN_FAULTS";
+
 /// A variable with the folder that holds the wheel, for an interface that is in one.
 pub const WHEEL: &str = "TFLITE_REPRO_WHEEL";
 

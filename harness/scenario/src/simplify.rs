@@ -8,7 +8,7 @@ use crate::{
     Synthetic, Tensor,
 };
 
-pub(crate) fn candidates(case: &Case) -> Vec<Case> {
+pub(crate) fn candidates(case: &Case, file_ports: &[Port]) -> Vec<Case> {
     let mut found = merged_handles(case);
     // A fault of the runtime is best shown in C. The blame keeps a binding's own fault with its binding.
     if let Some(simpler) = case.binding.abilities().simpler {
@@ -32,7 +32,7 @@ pub(crate) fn candidates(case: &Case) -> Vec<Case> {
         }
     }
     // A graph with known arithmetic shrinks together with its inputs. A form's own shapes are the simplest that it has.
-    let ports = if matches!(case.model, Model::Synthetic(_)) { Vec::new() } else { case.ports() };
+    let ports = if matches!(case.model, Model::Synthetic(_)) { Vec::new() } else { case.ports_or(file_ports) };
     for (index, step) in case.steps.iter().enumerate() {
         found.extend(steps(step, &ports).into_iter().map(|step| {
             let mut case = case.clone();

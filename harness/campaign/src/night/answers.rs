@@ -2,8 +2,11 @@
 
 use std::path::Path;
 
+use scenario::Reach;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+
+use crate::{LeftOut, SetAside};
 
 /// What one command printed. A command that fails midway gives an error beside what it had found.
 #[derive(Default, Deserialize)]
@@ -62,12 +65,16 @@ pub(super) struct Fuzzed {
     pub(super) seconds: u64,
     pub(super) edges: u64,
     pub(super) findings: Vec<Found>,
+    pub(super) models_left_out: Vec<LeftOut>,
+    pub(super) set_aside: Vec<SetAside>,
 }
 
 #[derive(Deserialize)]
 pub(super) struct Found {
     pub(super) id: String,
     pub(super) signature: String,
+    #[serde(default)]
+    pub(super) reach: Reach,
     /// The known fault that it is, or `None` for a new finding.
     pub(super) known_as: Option<String>,
 }

@@ -76,7 +76,9 @@ fn check_shard(shard: &Shard) -> Vec<Check> {
     let fuzzed = &shard.fuzzed.found;
     let figures = format!("{} inputs in {} s, {} edges", fuzzed.executions, fuzzed.seconds, fuzzed.edges);
     let mut checks = vec![Check::it_ran(&shard.name, &shard.fuzzed, fuzzed.executions > 0, &figures)];
-    for finding in &fuzzed.findings {
+    let mut findings: Vec<_> = fuzzed.findings.iter().collect();
+    findings.sort_by_key(|finding| finding.reach);
+    for finding in findings {
         let (verdict, detail) = match &finding.known_as {
             Some(fault) => (Verdict::Skipped, format!("known as {fault}")),
             None if shard.bundled.contains(&finding.id) => {
@@ -84,7 +86,11 @@ fn check_shard(shard: &Shard) -> Vec<Check> {
             }
             None => (Verdict::Failure, format!("NEW: {}; no bundle was verified", finding.signature)),
         };
-        checks.push(Check::new(&shard.name, &finding.id, verdict, &detail));
+        checks.push(Check::new(&shard.name, &finding.id, verdict, &format!("{detail}; reach {}", finding.reach)));
+    }
+    let not_tried = fuzzed.models_left_out.iter().map(|it| (&it.model, &it.why));
+    for (name, why) in not_tried.chain(fuzzed.set_aside.iter().map(|it| (&it.input, &it.why))) {
+        checks.push(Check::new(&shard.name, name, Verdict::LeftOut, why));
     }
     checks
 }
@@ -135,6 +141,7 @@ impl Night {
         for Check { suite, name, verdict, detail } in &self.checks {
             let word = match verdict {
                 Verdict::Passed => "ok",
+                Verdict::LeftOut => "SKIPPED",
                 Verdict::Skipped => "known",
                 Verdict::Failure => "FAULT",
                 Verdict::Error => "NOT RUN",

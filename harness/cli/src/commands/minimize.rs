@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use anyhow::anyhow;
 use runner::files::{Destination, Reader};
 use runner::minimise::{FLAKY_RUNS, Minimiser, STEADY_RUNS};
+use runner::text::row;
 use runner::{Classify, Failure, Profile, Result, Runner, describe};
-use scenario::Case;
+use scenario::{Blame, Case};
 use serde_json::json;
 
 use crate::options::{Options, flags, profile_name};
@@ -89,7 +90,12 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     };
     let mut case = shrunk.case;
     case.expect = last.run.as_expectation();
-    let (steps_after, details) = (case.steps.len(), describe::details(&case, &last.run));
+    let (steps_after, mut details) = (case.steps.len(), describe::details(&case, &last.run));
+    let reach = runner::reach::of_run(&case, &last.run);
+    // A caller that breaks a rule needs no reach to be named.
+    if last.run.blame != Some(Blame::Caller) {
+        row(&mut details, "reach", format_args!("{reach}: the caller {}", reach.caller()));
+    }
     let written = destination.write(case).or_environment()?;
     let caveat = if shrunk.minimal { "" } else { " The budget ran out, so it may shrink further." };
     Ok(Answer {
@@ -110,6 +116,7 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
             "device": last.run.device,
             "signature": last.identity.signature,
             "blame": last.run.blame,
+            "reach": reach,
             "xnnpack": last.run.xnnpack,
             "hits": last.odds.hits,
             "runs": last.odds.runs,

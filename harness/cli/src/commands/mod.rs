@@ -1,3 +1,4 @@
+pub(crate) mod accept;
 pub(crate) mod completions;
 pub(crate) mod doctor;
 pub(crate) mod export;

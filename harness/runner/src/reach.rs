@@ -1,0 +1,28 @@
+//! The reach of a run, for which the inputs of a user's model are read from its file.
+
+use std::fs::File;
+
+use scenario::{Blame, Case, Explore, Model, Port, Reach};
+
+use crate::Run;
+
+/// What a case that explores must hold of a user's model.
+pub fn explore_for(model: &triage::model::Model) -> Explore {
+    Explore {
+        shapes: model.inputs.iter().map(|input| input.shape.clone()).collect(),
+        shape_signatures: model.inputs.iter().map(|input| input.shape_signature.clone()).collect(),
+        ..Explore::default()
+    }
+}
+
+/// The inputs that a user's model declares. A synthesised model has no file, and a damaged file declares nothing.
+pub fn file_ports(model: &Model) -> Vec<Port> {
+    let Model::File(file) = model else { return Vec::new() };
+    let read = || anyhow::Ok(triage::model::Model::read(File::open(&file.path)?)?);
+    read().map(|model| explore_for(&model).ports()).unwrap_or_default()
+}
+
+/// The least that a caller must do for this run of the case. One that breaks a rule is no legal caller at all.
+pub fn of_run(case: &Case, run: &Run) -> Reach {
+    if run.blame == Some(Blame::Caller) { Reach::Any } else { case.reach(&file_ports(&case.model)) }
+}
