@@ -62,12 +62,18 @@ for part; do
   usage
 done
 
-mkdir -p "$cache/downloads"
 needs_rust=
 for part; do
   read_part "$part"
-  [[ $kind != python && $kind != wheel ]] || need_release "$arch" "$runtime"
   [ "$kind" = wheel ] || needs_rust=yes
+done
+check_system
+[ -z "$needs_rust" ] || check_rust
+
+mkdir -p "$cache/downloads"
+for part; do
+  read_part "$part"
+  [[ $kind != python && $kind != wheel ]] || need_release "$arch" "$runtime"
   [ -z "$recipe" ] || "prepare_$recipe" "$arch"
   [ "$kind" != java ] || prepare_java
 done
@@ -75,6 +81,7 @@ done
 [ -n "$needs_rust" ] || { say "ready: $*" && exit; }
 
 # The libraries compile meanwhile, on the cores that cargo leaves idle. They get a process group, so that they can be stopped.
+cargo_is_running=$(mktemp)
 set -m
 (
   for part; do
@@ -85,7 +92,7 @@ set -m
 ) </dev/null &
 compiling=$!
 set +m
-trap 'kill -- "-$compiling" 2>/dev/null || true' EXIT
+trap 'rm -f "$cargo_is_running"; kill -- "-$compiling" 2>/dev/null || true' EXIT
 
 need_rust
 # `tflite-repro setup` says so, which spares an installed copy from building itself again.
@@ -104,5 +111,6 @@ for part; do
   profile | java | python) need_agent "$arch" "${detector/noarena/asan}" ;;
   esac
 done
+rm "$cargo_is_running"
 wait "$compiling"
 say "ready: $*"

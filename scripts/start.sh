@@ -25,8 +25,9 @@ if [ $# -gt 0 ]; then
   "$root/scripts/setup.sh" command
   repro=${CARGO_TARGET_DIR:-$root/target}/release/tflite-repro
   needs=$("$repro" reproduce "$@" --needs)
+  # The first part reproduces the report. Any other takes a compile of TFLite, and the answer says what it would add.
   mapfile -t parts < <(grep -oE '((host|arm64|java)-[a-z]+|python(-arm64)?)(@[a-z0-9.-]+)?' <<<"$needs")
-  [ ${#parts[@]} = 0 ] || "$root/scripts/setup.sh" "${parts[@]}"
+  [ ${#parts[@]} = 0 ] || "$root/scripts/setup.sh" "${parts[0]}"
   "$repro" reproduce "$@"
   exit
 fi

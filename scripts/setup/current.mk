@@ -1,5 +1,5 @@
 # Builds today's TFLite with XNNPACK, from unmodified sources. Run by current.sh, in the folder that links to them.
-# Inputs: ARCH, BUILD (plain, asan, noarena, tsan or hwasan), OBJ and OUT.
+# Inputs: LLVM (clang's version), ARCH, BUILD (plain, asan, noarena, tsan or hwasan), OBJ and OUT.
 
 SHELL := bash
 MAKEFLAGS += --no-builtin-rules
@@ -83,8 +83,8 @@ pthreadpool_flags := -DPTHREADPOOL_USE_FASTPATH=$(if $(filter x86_64,$(ARCH)),1,
 
 # ---- Compiling
 
-CC := clang-19 --target=$(ARCH)-linux-gnu -std=gnu11 -D_GNU_SOURCE
-CXX := clang++-19 --target=$(ARCH)-linux-gnu -std=c++17
+CC := clang-$(LLVM) --target=$(ARCH)-linux-gnu -std=gnu11 -D_GNU_SOURCE
+CXX := clang++-$(LLVM) --target=$(ARCH)-linux-gnu -std=c++17
 flags_asan := -fsanitize=address,fuzzer-no-link
 flags_noarena := $(flags_asan)
 flags_tsan := -fsanitize=thread
@@ -147,9 +147,9 @@ $(OBJ)/%.pch:
 
 # What this build has to compile, which for noarena is what asan has not left it.
 own_objects := $(filter-out $(if $(filter noarena,$(BUILD)),$(file <$(OBJ)/compiled-asan)),$(objects))
-# progress EVERY: counts this object, and reports once in EVERY files.
+# Counts this object, for the progress bar.
 progress = log=$(OBJ)/compiled-$(BUILD); n=$$(echo $@ >>$$log; wc -l <$$log); \
-  ((n % $1)) || echo "  current TFLite for $(ARCH) ($(BUILD)): $$n of $(words $(own_objects)) files"
+  echo "compiled $$n $(words $(own_objects))"
 
 $(OBJ)/%.noarena.o: %
 	mkdir -p $(@D)
@@ -158,12 +158,12 @@ $(OBJ)/%.noarena.o: %
 $(OBJ)/%.unchecked-reads.o: %
 	mkdir -p $(@D)
 	$(CC) $(common_flags) $(own_flags) -mllvm -asan-instrument-reads=0 -c $< -o $@
-	$(call progress,100)
+	$(progress)
 
 $(OBJ)/%.o: %
 	mkdir -p $(@D)
 	$(if $(filter %.c,$<),$(CC),$(CXX)) $(common_flags) $(own_flags) -c $< -o $@
-	$(call progress,$(if $(filter %.c,$<),100,10))
+	$(progress)
 
 # Everything that decides what an object holds. It names the objects' folder.
 flags:

@@ -25,7 +25,7 @@ need_chromium() {
 compile_header_generator() {
   local flatbuffers=$kit/chromium/flatbuffers/src
   say "compiling flatbuffers' header generator"
-  clang++-19 -std=c++17 -w -I"$flatbuffers/include" -I"$flatbuffers/src" -o "$1/flatbuffers_header" \
+  "clang++-$llvm" -std=c++17 -w -I"$flatbuffers/include" -I"$flatbuffers/src" -o "$1/flatbuffers_header" \
     "$root/scripts/setup/flatbuffers_header.cc" \
     "$flatbuffers"/src/{code_generators,file_manager,idl_gen_cpp,idl_parser,reflection,util}.cpp >&2 ||
     die "flatbuffers' header generator did not compile"
@@ -79,7 +79,7 @@ link_current_source() {
 # prepare_current ARCH: what compiling needs.
 prepare_current() {
   local tensorflow key
-  packages clang-19 libclang-rt-19-dev lld-19 make
+  need_clang
   cross_tools "$1"
   need_chromium
   tensorflow=$(current_tensorflow)
@@ -91,13 +91,14 @@ prepare_current() {
 
 # current_make ARCH BUILD [make arguments]
 current_make() {
-  make -s -f "$root/scripts/setup/current.mk" -C "$kit/source-current" ARCH="$1" BUILD="$2" "${@:3}"
+  make -s -f "$root/scripts/setup/current.mk" -C "$kit/source-current" LLVM="${llvm:-$(llvm_version)}" \
+    ARCH="$1" BUILD="$2" "${@:3}"
 }
 
 # current_objects ARCH BUILD: their folder. It has a key of its own, so that a change to the link step does not recompile.
 current_objects() {
   local key
-  key=$({ readlink "$kit/source-current"; clang++-19 --version; current_make "$1" "$2" flags; } | digest)
+  key=$({ readlink "$kit/source-current"; "clang++-${llvm:-$(llvm_version)}" --version; current_make "$1" "$2" flags; } | digest)
   echo "$cache/objects-current-$1-${2/noarena/asan}-$key"
 }
 
@@ -106,7 +107,8 @@ current_link_key() { { basename "$1"; cat "$root/scripts/setup/current.mk" "${@:
 
 compile_current() {
   say "compiling the current TFLite for $1 ($2) on $(nproc) cores; an interrupted build resumes"
-  current_make "$1" "$2" -j"$(nproc)" OBJ="$3" OUT="$4" >&2 || die "the current TFLite did not compile"
+  current_make "$1" "$2" -j"$(nproc)" OBJ="$3" OUT="$4" | count_objects "the current TFLite" ||
+    die "the current TFLite did not compile"
   ln -sf libtensorflowlite_c.so "$4/$runtime_name"
 }
 

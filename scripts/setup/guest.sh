@@ -31,7 +31,7 @@ write_guest_kernel() {
 # To install it would remove any other version of QEMU's tools.
 unpack_emulator() {
   say "downloading qemu-system-arm"
-  as_root apt-get update -qq >&2 || say "some package lists could not be refreshed"
+  alone apt refresh_package_lists
   (cd "$1" && apt-get download -qq -o APT::Sandbox::User=root qemu-system-arm) >&2 || die "apt-get could not download qemu-system-arm"
   dpkg --fsys-tarfile "$1"/*.deb | tar -x -C "$1" --strip-components=3 ./usr/bin/qemu-system-aarch64
   dpkg-deb -f "$1"/*.deb Depends | grep -oE '\b(z?lib[^ ,]+)' >"$1/libraries"

@@ -1,13 +1,17 @@
 # shellcheck shell=bash disable=SC2154 # variables come from common.sh and tflite.sh
 # TFLite's own Java classes and JNI library, for the host.
 
-prepare_java() { packages openjdk-17-jdk-headless libchecker-framework-java; }
+prepare_java() {
+  need_jdk
+  packages libchecker-framework-java
+}
 
 compile_java() {
   local jdk classes=$3/classes
-  jdk=/usr/lib/jvm/java-17-openjdk-$(dpkg --print-architecture)
+  jdk=$(jdk_folder)
   say "compiling TFLite's Java classes and JNI library ($1); an interrupted build resumes"
-  alone "${2##*/}" tflite_make "$host" "$1" -j"$(nproc)" OBJ="$2" OUT="$3" JDK="$jdk" >&2 || die "the JNI library did not compile"
+  alone "${2##*/}" tflite_make "$host" "$1" -j"$(nproc)" OBJ="$2" OUT="$3" JDK="$jdk" | count_objects "the JNI library" ||
+    die "the JNI library did not compile"
   ln -sf libtensorflowlite_jni.so "$3/$runtime_name"
   ln -sfn "$jdk" "$3/jdk"
   find "$kit"/source/tensorflow/lite/{.,delegates/nnapi}/java/src/main/java -name '*.java' -print0 |
@@ -22,6 +26,6 @@ compile_java() {
 need_tflite_java() {
   local objects
   objects=$(objects_of "$host" "$1")
-  provide "runtimes/$host-$1-java" "$(link_key "$objects" "$root"/{scripts/setup/java.sh,harness/exec/java/Driver.java})" \
+  provide "runtimes/$host-$1-java" "$(link_key "$objects" <(jdk_folder) "$root"/{scripts/setup/java.sh,harness/exec/java/Driver.java})" \
     compile_java "$1" "$objects"
 }

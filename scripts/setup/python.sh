@@ -1,15 +1,20 @@
 # shellcheck shell=bash disable=SC2154 # variables come from common.sh and tflite.sh
 # Pinned wheels for Python 3.11, each group in a folder of its own, and the Python that runs Google's.
 
+# pip_for ARCH COMMAND ARGUMENT...: pip, on the wheels for Python 3.11 on ARCH, whichever Python runs it.
+pip_for() {
+  local tag platforms=()
+  for tag in manylinux2014 manylinux_2_{17,27,28,34}; do platforms+=(--platform "${tag}_$1"); done
+  PIP_ROOT_USER_ACTION=ignore python3 -m pip "$2" -q --disable-pip-version-check --no-deps --only-binary :all: \
+    --python-version 3.11 "${platforms[@]}" "${@:3}" >&2
+}
+
 # install_wheels GROUP ARCH DIR. pip checks every hash before it installs anything.
 install_wheels() {
-  local tag platforms=()
-  for tag in manylinux2014 manylinux_2_{17,27,28,34}; do platforms+=(--platform "${tag}_$2"); done
-  python3 -m pip --version >/dev/null 2>&1 || packages python3-pip
+  need_pip
   say "downloading $1 for $2"
   pins "$1" | awk '{ gsub(",", " --hash=sha256:", $1); print $2, "--hash=sha256:" $1 }' >"$3/requirements.txt"
-  python3 -m pip install -q --disable-pip-version-check --root-user-action ignore --no-deps --only-binary :all: --no-compile \
-    --python-version 3.11 "${platforms[@]}" --require-hashes --upgrade -r "$3/requirements.txt" --target "$3" >&2 || {
+  pip_for "$2" install --no-compile --require-hashes --upgrade -r "$3/requirements.txt" --target "$3" || {
     rm -r "$3"
     die "pip could not download $1 with its pinned SHA-256, for the reason above. Nothing of it was kept"
   }
@@ -33,6 +38,11 @@ unpack_cpython() {
   local libraries=$2/usr/lib/$1-linux-gnu launch=()
   unpack_debs "cpython-$1" "$2"
   cp -a "$2/lib/$1-linux-gnu/." "$libraries"
+  # That one library needs Debian 12's glibc, and Ubuntu 22.04 has its own.
+  if [ "$1" = "$host" ] && ! is_at_least 2.36 "$(glibc_version)"; then
+    packages libexpat1
+    rm "$libraries"/libexpat*
+  fi
   # The agent does not start without a library of this name, though on a wheel it calls nothing there. Any one will do.
   ln -sf libz.so.1 "$libraries/$runtime_name"
   mkdir -p "$2/site"
@@ -44,10 +54,15 @@ unpack_cpython() {
     die "Python for $1 does not start"
 }
 
-# need_release ARCH RUNTIME: one of Google's wheels, and a Python for it. Nothing is compiled.
-need_release() {
+# need_cpython ARCH
+need_cpython() {
   packages curl ca-certificates
   [ "$1" = "$host" ] || need_qemu
-  provide "wheels/$2-$1" "$(pins "$2" | digest)" install_wheels "$2" "$1"
   provide "cpython/$1" "$({ pins "cpython-$1"; pins numpy; declare -f unpack_cpython; } | digest)" unpack_cpython "$1"
+}
+
+# need_release ARCH RUNTIME: one of Google's wheels, and a Python for it. Nothing is compiled.
+need_release() {
+  need_cpython "$1"
+  provide "wheels/$2-$1" "$(pins "$2" | digest)" install_wheels "$2" "$1"
 }

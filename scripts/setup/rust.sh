@@ -26,7 +26,6 @@ need_conda() { provide "$1" "$(pins "$1" | digest)" install_conda "$1"; }
 
 # Settles on one toolchain for both architectures before anything is compiled, so that nothing is compiled twice.
 need_rust() {
-  command -v cargo >/dev/null || die "Rust is missing: install 1.94 or later with rustup, then run this again"
   if [ ! -e "$override" ]; then
     has_target aarch64 || (cd "$root" && timeout 300 rustup target add aarch64-unknown-linux-gnu) >&2 || true
     ! has_target aarch64 || return 0
@@ -40,11 +39,11 @@ need_rust() {
 }
 
 need_cargo_fuzz() {
-  packages llvm-19
+  need_llvm llvm
   ! cargo fuzz --version >/dev/null 2>&1 || return 0
   say "installing cargo-fuzz $fuzz_version"
   # It only starts cargo, so an unoptimised build serves and is ready sooner.
-  cargo install -q --locked --debug cargo-fuzz --version "$fuzz_version" || die "cannot install cargo-fuzz"
+  usually 60 cargo-fuzz cargo install -q --locked --debug cargo-fuzz --version "$fuzz_version" || die "cannot install cargo-fuzz"
 }
 
 unpack_qemu() {
@@ -60,14 +59,11 @@ need_qemu() {
   packages curl ca-certificates
   cross_tools aarch64
   provide qemu "$(pins qemu | digest)" unpack_qemu
-  # A bundle runs without the cache, and so looks for QEMU on the PATH.
-  command -v qemu-aarch64 >/dev/null || {
-    local hash path
-    read -r hash path < <(pins qemu)
-    path=$(fetch "$hash" "$path")
-    say "installing qemu-user"
-    as_root dpkg -i "$path" >"$cache/apt.log" || die "dpkg could not install $path; see $cache/apt.log"
-  }
+  # A bundle runs without the cache, and so looks for QEMU on the PATH. Ours are verified with the kit's either way.
+  if ! command -v qemu-aarch64 >/dev/null && [ -w /usr/local/bin ]; then
+    say "putting qemu-aarch64 in /usr/local/bin"
+    install "$kit/qemu/qemu-aarch64" /usr/local/bin
+  fi
 }
 
 # What tflitec's build script needs.
@@ -78,12 +74,15 @@ need_tflitec() {
   need_import_library "$1"
 }
 
-build() { (cd "$root" && CARGO_TERM_QUIET=true cargo "$@") || die "cargo $* failed"; }
+quiet_cargo() { (cd "$root" && CARGO_TERM_QUIET=true cargo "$@"); }
+
+# build ARGUMENT...: runs cargo. $building says what for, and $usual_seconds how long that takes from cold.
+build() { usually "${usual_seconds:-150}" "${building:-cargo}" quiet_cargo "$@" || die "cargo $* failed"; }
 
 need_cli() {
   say "building tflite-repro"
   packages g++
-  build build --release --locked
+  building=tflite-repro usual_seconds=300 build build --release --locked
 }
 
 # keep FILE NAME: puts a program in the kit.
@@ -106,7 +105,7 @@ need_agent() {
   [ "$1" != "$host" ] || features+=,java
   need_tflitec "$1"
   say "building the agent for $1 ($2)"
-  RUSTFLAGS=$flags build rustc --release --locked --target "$triple" -p tflite-repro-exec --features "$features" \
+  building="the agent" RUSTFLAGS=$flags build rustc --release --locked --target "$triple" -p tflite-repro-exec --features "$features" \
     --bin tflite-repro-agent -- "${own[@]}"
   keep "${CARGO_TARGET_DIR:-$root/target}/$triple/release/tflite-repro-agent" "agents/$1-$2"
 }
@@ -127,6 +126,6 @@ need_fuzzer() {
   need_cargo_fuzz
   need_tflitec "$1"
   say "building the fuzz target for $1"
-  build fuzz build --target "$1-unknown-linux-gnu" interp_copy
+  building="the fuzz target" usual_seconds=240 build fuzz build --target "$1-unknown-linux-gnu" interp_copy
   keep "${CARGO_TARGET_DIR:-$root/target}/$1-unknown-linux-gnu/release/interp_copy" "fuzzers/$1-interp_copy"
 }

@@ -1,5 +1,5 @@
 # Builds TFLite's C library from unmodified sources. Run by tflite.sh, from the source folder.
-# Inputs: ARCH, BUILD (plain, asan, noarena, tsan or hwasan), DEPS (unpacked Debian packages), SHIM, OBJ and OUT.
+# Inputs: LLVM (clang's version), ARCH, BUILD (plain, asan, noarena, tsan or hwasan), DEPS (unpacked Debian packages), SHIM, OBJ and OUT.
 # With JDK set, it builds the JNI library, which exports the C API as well.
 
 folders := . c core core/api core/async core/async/c core/async/interop core/async/interop/c core/c \
@@ -27,14 +27,15 @@ ifeq ($(BUILD),noarena)
 objects := $(objects:%/subgraph.o=%/subgraph.noarena.o)
 endif
 
-CXX := clang++-19 --target=$(ARCH)-linux-gnu
+CXX := clang++-$(LLVM) --target=$(ARCH)-linux-gnu
 flags_asan := -fsanitize=address,fuzzer-no-link
 flags_noarena := $(flags_asan)
 flags_tsan := -fsanitize=thread
 flags_hwasan := -fsanitize=hwaddress
 # NDEBUG as in the builds that apps ship: a debug check would turn their memory faults into aborts.
+# A precompiled header records whole paths, which the second prefix map makes relative again.
 CXXFLAGS := -std=c++17 -O1 -gline-tables-only -fdebug-compilation-dir=. -fPIC -fno-omit-frame-pointer -w \
-  -DNDEBUG -DTFLITE_WITH_RUY -DEIGEN_NEON_GEBP_NR=4 $(flags_$(BUILD)) -ffile-prefix-map=$(DEPS)=deps \
+  -DNDEBUG -DTFLITE_WITH_RUY -DEIGEN_NEON_GEBP_NR=4 $(flags_$(BUILD)) -ffile-prefix-map=$(DEPS)=deps -ffile-prefix-map=$(CURDIR)/= \
   -I. -I$(DEPS)/usr/include -I$(DEPS)/usr/include/eigen3 -I$(DEPS)/usr/include/gemmlowp
 
 libs := $(DEPS)/usr/lib/$(ARCH)-linux-gnu
@@ -76,7 +77,7 @@ $(OBJ)/%.noarena.o: %.cc
 $(OBJ)/%.o: %.cc
 	mkdir -p $(@D)
 	$(CXX) $(CXXFLAGS) $(includes) -c $< -o $@
-	n=$$(find $(OBJ) -name '*.o' | wc -l); ((n % 10)) || echo "  TFLite for $(ARCH) ($(BUILD)): $$n of $(words $(objects)) files"
+	echo "compiled $$(find $(OBJ) -name '*.o' | wc -l) $(words $(objects))"
 
 flags:
 	echo '$(CXX) $(CXXFLAGS)'

@@ -37,19 +37,20 @@ need_source() {
 
 # tflite_make ARCH BUILD [make arguments]
 tflite_make() {
-  make -s -f "$root/scripts/setup/tflite.mk" -C "$kit/source" ARCH="$1" BUILD="$2" \
+  make -s -f "$root/scripts/setup/tflite.mk" -C "$kit/source" LLVM="${llvm:-$(llvm_version)}" ARCH="$1" BUILD="$2" \
     DEPS="$(readlink "$kit/deps/$1")" SHIM="$root/scripts/setup/shim.cc" "${@:3}"
 }
 
 compile_runtime() {
   say "compiling TFLite 2.14.1 for $1 ($2) on $(nproc) cores; an interrupted build resumes"
-  alone "${3##*/}" tflite_make "$1" "$2" -j"$(nproc)" OBJ="$3" OUT="$4" >&2 || die "TFLite did not compile"
+  alone "${3##*/}" tflite_make "$1" "$2" -j"$(nproc)" OBJ="$3" OUT="$4" | count_objects "TFLite 2.14.1" ||
+    die "TFLite did not compile"
   ln -sf libtensorflowlite_c.so "$4/$runtime_name"
 }
 
 # prepare_tflite ARCH: what compiling needs.
 prepare_tflite() {
-  packages clang-19 libclang-rt-19-dev lld-19 make
+  need_clang
   cross_tools "$1"
   need_source
   provide "deps/$1" "$(pins "deps-$1" | digest)" unpack_debs "deps-$1"
@@ -57,7 +58,7 @@ prepare_tflite() {
 
 # objects_of ARCH BUILD: their folder. It has a key of its own, so that a change to the link step does not recompile.
 objects_of() {
-  echo "$cache/objects-$1-${2/noarena/asan}-$({ readlink "$kit/source"; clang++-19 --version; tflite_make "$1" "$2" flags; } | digest)"
+  echo "$cache/objects-$1-${2/noarena/asan}-$({ readlink "$kit/source"; "clang++-${llvm:-$(llvm_version)}" --version; tflite_make "$1" "$2" flags; } | digest)"
 }
 
 # link_key OBJECTS [FILE...]
@@ -87,7 +88,7 @@ unpack_litert() {
 prepare_litert() {
   need_source
   packages unzip
-  python3 -m pip --version >/dev/null 2>&1 || packages python3-pip
+  need_pip
 }
 
 need_litert() {
@@ -102,12 +103,12 @@ write_headers() {
     mkdir -p "$(dirname "$1/tensorflow/$name")"
     : >"$1/tensorflow/$name.h"
   done
-  clang-19 -E -P -x c -I "$kit/source" "$kit/source/tensorflow/lite/core/c/c_api_experimental.h" |
+  "clang-$llvm" -E -P -x c -I "$kit/source" "$kit/source/tensorflow/lite/core/c/c_api_experimental.h" |
     sed 's/kTfLiteInt4 = 18,/& kTfLiteBFloat16 = 19,/' >"$1/tensorflow/lite/c/c_api.h"
 }
 
 need_headers() {
-  packages clang-19 libclang1-19
+  need_llvm clang libclang1
   need_source
   provide headers "$({ readlink "$kit/source"; declare -f write_headers; } | digest)" write_headers
 }
