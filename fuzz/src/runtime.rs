@@ -81,6 +81,12 @@ fn holds_library(folder: &Path, loaded: &Path) -> bool {
     folder.join(RUNTIME_NAME).canonicalize().is_ok_and(|library| library == loaded)
 }
 
+/// The library that a campaign, or the start before this one, has put on the loader's path.
+fn on_loader_path() -> Option<PathBuf> {
+    let folders = std::env::var_os(LOADER_PATH)?;
+    std::env::split_paths(&folders).find_map(|folder| folder.join(RUNTIME_NAME).canonicalize().ok())
+}
+
 /// A folder beside the fuzzer, in which a user's library has the name that the loader looks for.
 fn folder_for(library: &Path) -> Result<PathBuf, Failure> {
     let library = library.canonicalize()?;
@@ -110,10 +116,10 @@ fn start_again(folder: &Path, name: Option<&str>) -> Result<std::convert::Infall
 
 /// Makes sure that the right library is loaded, and gives its name. A user's own has none.
 pub(crate) fn settle(library: &Library) -> Result<Option<String>, Failure> {
-    let (wanted, loaded) = (wanted()?, library.path()?);
-    // A campaign, or the start before this one, has put the library on the loader's path.
-    let loader_path = std::env::var_os(LOADER_PATH).unwrap_or_default();
-    let is_provided = std::env::split_paths(&loader_path).any(|folder| holds_library(&folder, &loaded));
+    let (wanted, provided) = (wanted()?, on_loader_path());
+    let is_provided = provided.is_some();
+    // A user's library may only add operators to another, which is then the one that has the C API.
+    let loaded = provided.map_or_else(|| library.path(), Ok)?;
     // A copy that has been moved has the default runtime beside itself.
     let is_moved = holds_library(&std::env::current_exe()?.with_file_name("lib"), &loaded);
     let name = match wanted {

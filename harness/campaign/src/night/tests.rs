@@ -10,12 +10,23 @@ fn replayed(case: &str, outcome: &str, as_expected: bool) -> Replayed {
 }
 
 fn found(id: &str, known_as: Option<&str>) -> Found {
-    Found { id: id.into(), signature: "SIGSEGV in Eval".into(), known_as: known_as.map(Into::into) }
+    Found {
+        id: id.into(),
+        signature: "SIGSEGV in Eval".into(),
+        reach: scenario::Reach::Any,
+        known_as: known_as.map(Into::into),
+    }
 }
 
 /// A night in which every step ran, and the one finding is known.
 fn green() -> Answers {
-    let fuzzed = Fuzzed { executions: 900, seconds: 60, edges: 7000, findings: vec![found("add", Some("add-rank"))] };
+    let fuzzed = Fuzzed {
+        executions: 900,
+        seconds: 60,
+        edges: 7000,
+        findings: vec![found("add", Some("add-rank"))],
+        ..Fuzzed::default()
+    };
     Answers {
         doctor: answered(Doctor { profiles: vec![Examined { status: "ok".into(), detail: "all seen".into() }] }),
         regressions: answered(Replay {
@@ -42,7 +53,7 @@ fn a_known_fault_alone_is_green() {
         "    ok      doctor: all seen",
         "    ok      regressions: 1 cases",
         "    ok      shard-1: 900 inputs in 60 s, 7000 edges",
-        "    known   shard-1 add: known as add-rank",
+        "    known   shard-1 add: known as add-rank; reach any",
         "    ok      corpus: 30 inputs pruned to 20",
     ];
     assert_eq!(night.summary().lines().collect::<Vec<_>>(), lines);
