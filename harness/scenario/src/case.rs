@@ -255,7 +255,7 @@ fn check_limits(step: &Step) -> Result<(), String> {
         Step::MapModel { offset, length, .. } if u64::from(*offset) + length.resolve(0) > limits::FILE_BYTES => {
             Err(format!("the offset and length pass the limit of {} bytes", limits::FILE_BYTES))
         }
-        Step::Invoke { with: Some(lists), .. } if lists.len() + lists.concat().len() > limits::VALUES => {
+        Step::Invoke { with: Some(lists), .. } if lists.len().max(lists.concat().len()) > limits::VALUES => {
             Err(format!("it has more than the limit of {} values", limits::VALUES))
         }
         Step::Race { rounds, .. } if !(1..=limits::ROUNDS).contains(rounds) => {
