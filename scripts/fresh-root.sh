@@ -18,7 +18,7 @@ inside() {
 }
 
 # This machine's own certificates and settings, which a mirror may need.
-passed_on=({SSL_CERT_FILE,CURL_CA_BUNDLE,PIP_CERT}=/opt/certificates.crt)
+passed_on=({SSL_CERT_FILE,CURL_CA_BUNDLE,PIP_CERT}"=/opt/certificates.crt")
 for name in "${!TFLITE_REPRO_@}"; do passed_on+=("$name=${!name}"); done
 
 finish_system() {

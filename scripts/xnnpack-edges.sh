@@ -6,10 +6,11 @@ if [ $# != 1 ] || [ ! -f "$1/learnt.ron" ]; then
   sed -n '2,3s/^# *//p' "${BASH_SOURCE[0]}" >&2
   exit 2
 fi
-fuzzer=$(dirname "${BASH_SOURCE[0]}")/../.kit/fuzzers/$(uname -m)-interp_copy
+kit=$(dirname "${BASH_SOURCE[0]}")/../.kit
+fuzzer=$kit/fuzzers/$(uname -m)-interp_copy
 
 # libFuzzer prints a line for each function: [UN]COVERED_FUNC: hits: 3 edges: 5/9 NAME FILE:LINE
-TFLITE_REPRO_RUNTIME=current TFLITE_REPRO_KNOWN_FAULTS=$1/learnt.ron ASAN_SYMBOLIZER_PATH=/usr/bin/llvm-symbolizer-19 \
+TFLITE_REPRO_RUNTIME=current TFLITE_REPRO_KNOWN_FAULTS=$1/learnt.ron ASAN_SYMBOLIZER_PATH=$kit/llvm/bin/llvm-symbolizer \
   ASAN_OPTIONS=detect_odr_violation=0 "$fuzzer" -runs=0 -print_coverage=1 -detect_leaks=0 "$1/corpus" 2>&1 |
   awk '
     /^(UN)?COVERED_FUNC/ {

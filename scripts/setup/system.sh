@@ -18,7 +18,7 @@ glibc_version() { getconf GNU_LIBC_VERSION | cut -d' ' -f2; }
 
 # Installs nothing, so that a system on which set-up would fail halfway is left as it was.
 check_system() {
-  local elsewhere='Use the Dockerfile; `cargo build --release` alone gives triage and inspect'
+  local elsewhere="Use the Dockerfile. For triage and inspect, cargo build --release is enough"
   [ "$(uname -s)" = Linux ] || die "set-up needs Linux. $elsewhere"
   [[ $host == x86_64 || $host == aarch64 ]] || die "set-up needs x86-64 or arm64, and this is $host. $elsewhere"
   command -v apt-get >/dev/null || die "set-up needs Debian, Ubuntu or a system derived from them. $elsewhere"

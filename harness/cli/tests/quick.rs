@@ -6,6 +6,7 @@ mod support;
 mod quick {
     mod bad_input;
     mod device;
+    mod downloads;
     mod inspect;
     mod install;
     mod operators;

@@ -13,7 +13,7 @@ use crate::output::Answer;
 
 const SOURCES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
 
-/// Download and build the runtimes and agents that the other commands run. It needs Debian 12 and Rust
+/// Download and build the runtimes and agents that the other commands run. It needs Debian or Ubuntu, and Rust
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  tflite-repro setup arm64-guard\n  tflite-repro setup fuzz host-asan")]
 pub(crate) struct Args {
