@@ -117,7 +117,9 @@ need_android_agent() {
   [ -x "$linker" ] || die "set ANDROID_NDK_HOME to the folder of an Android NDK, r23 or later"
   (cd "$root" && rustup target add $triple) >&2 || die "rustup cannot add $triple"
   say "building the agent for Android"
-  CARGO_TARGET_AARCH64_LINUX_ANDROID_LINKER=$linker build build --release --locked --target $triple -p tflite-repro-exec
+  # A device with pages of 16 KiB loads nothing that is aligned to less, and an NDK before r28 aligns to 4 KiB.
+  CARGO_TARGET_AARCH64_LINUX_ANDROID_RUSTFLAGS=-Clink-arg=-Wl,-z,max-page-size=16384 \
+    CARGO_TARGET_AARCH64_LINUX_ANDROID_LINKER=$linker build build --release --locked --target $triple -p tflite-repro-exec
   keep "${CARGO_TARGET_DIR:-$root/target}/$triple/release/tflite-repro-agent" agents/aarch64-android
 }
 

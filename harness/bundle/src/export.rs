@@ -8,7 +8,7 @@ use runner::{Classify, Draft, Profile, Result, Runner, Settings};
 use scenario::{Case, Odds};
 
 use crate::language::Language;
-use crate::{Contents, Written, check_profile, write};
+use crate::{Contents, Written, check_profile, usual_time, write};
 
 pub struct Export<'a> {
     /// A case or a fuzzer's artifact. `NAME.fixed.ron` beside it is taken as its corrected twin.
@@ -62,7 +62,9 @@ pub fn export(request: &Export, settings: &Settings) -> Result<Option<Exported>>
         against_report: None,
         with_files: request.with_files,
     };
-    let written = write(draft.path(), &runner, &contents)?;
+    let usual = usual_time(case.binding, &settings.kit);
+    let written =
+        settings.progress.during("the standalone program", usual, || write(draft.path(), &runner, &contents))?;
     draft.publish().or_environment()?;
     Ok(Some(Exported { written, odds: sample.odds }))
 }

@@ -38,8 +38,7 @@ pub(crate) struct Parts<'a> {
 }
 
 fn block(text: &str) -> String {
-    // Markdown ends a line at these two as well.
-    indented(4, [printable(text).replace(['\u{2028}', '\u{2029}'], "\u{fffd}")])
+    indented(4, [printable(text)])
 }
 
 fn releases(newest: &Newest, binding: scenario::Binding) -> String {

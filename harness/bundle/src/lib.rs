@@ -18,5 +18,5 @@ pub use export::{Export, Exported, export};
 pub use folder::ZIP;
 pub use issue::AgainstReport;
 pub use newest::Newest;
-pub use verify::Doubt;
-pub use write::{Contents, Written, check_profile, write};
+pub use verify::{Doubt, usual_time};
+pub use write::{Contents, Included, Written, check_profile, write};

@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use regex::Regex;
-use runner::{Class, Crash, Detector, Kit, Outcome, Result, Runner, Wheel, process};
-use scenario::Rule;
+use runner::text::printable;
+use runner::{Class, Crash, Detector, Kit, Outcome, Result, Runner, RuntimeChoice, Wheel, process};
+use scenario::{Binding, Rule};
 use triage::CopyFault;
 
 use crate::language::Language;
@@ -15,6 +16,12 @@ use crate::script::Script;
 
 /// A Rust bundle's first build compiles bindgen.
 const PATIENCE: Duration = Duration::from_secs(1800);
+
+/// How long a bundle for this binding usually takes to build and run, on two cores.
+pub fn usual_time(binding: Binding, kit: &Kit) -> Duration {
+    let has_built_before = kit.find("bundle-builds/release").is_some();
+    Duration::from_secs(if Language::of(binding) == Language::Rust && !has_built_before { 90 } else { 15 })
+}
 
 /// The lines of `expected.txt`. There are none for a failure that only the harness's own oracles can see.
 pub(crate) fn marks(script: &Script, language: Language, detector: Detector) -> Option<Vec<String>> {
@@ -134,8 +141,8 @@ pub(crate) fn wheel(runner: &Runner) -> Option<Wheel> {
 pub(crate) fn run(folder: &Path, runner: &Runner, script: &Script, left_out: &[PathBuf]) -> Result<Verification> {
     let mut command = command("bash", &runner.settings().kit);
     command.arg(folder.join("run.sh")).args(left_out).env_remove("TFLITE_LIBRARY").env_remove("LD_LIBRARY_PATH");
-    if runner.has_users_library() {
-        command.env("TFLITE_LIBRARY", &script.run.runtime.library);
+    if let RuntimeChoice::Library(library) = &runner.settings().runtime {
+        command.env("TFLITE_LIBRARY", library);
     }
     if let Some(wheel) = wheel(runner) {
         // The same files as pip would install, with no download.
@@ -145,7 +152,7 @@ pub(crate) fn run(folder: &Path, runner: &Runner, script: &Script, left_out: &[P
 
     static FOLDERS: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"(?m)(^|[ \t('"=`])/(?:[^ \t\n/():'"]+/)+"#).expect("the pattern is constant"));
-    let log = FOLDERS.replace_all(&output, "$1").into_owned();
+    let log = printable(&FOLDERS.replace_all(&output, "$1"));
     let last_line = log.lines().last().unwrap_or("it was stopped").to_owned();
     let doubt = match status.and_then(|status| status.code()) {
         Some(0) => copy_differs(script, &log).then_some(Doubt::FaultedElsewhereInCopy),

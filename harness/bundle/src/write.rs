@@ -4,6 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
+use runner::text::printable_json;
 use runner::{Classify, Detector, Failure, Profile, Result, Run, Runner};
 use scenario::{Blame, Case, Model, Odds};
 use serde::Serialize;
@@ -40,11 +41,25 @@ pub struct Written {
     pub twin_verified: bool,
     /// What the newest LiteRT does with a fault of the runtime.
     pub newest: Option<Newest>,
+    /// Every file of the user's that was copied into the bundle.
+    pub included: Vec<Included>,
+}
+
+#[derive(Serialize)]
+pub struct Included {
+    /// From the bundle's folder.
+    pub name: String,
+    pub from: PathBuf,
 }
 
 impl Written {
     pub fn status(&self) -> String {
         self.not_verified_because.as_ref().map_or("verified".into(), |why| format!("NOT verified: {why}"))
+    }
+
+    /// A line for each file of the user's that the bundle gives away.
+    pub fn disclosures(&self) -> String {
+        self.included.iter().map(|it| format!("{} is a copy of your {}\n", it.name, it.from.display())).collect()
     }
 }
 
@@ -75,6 +90,7 @@ struct Writer<'a> {
     contents: &'a Contents<'a>,
     language: Language,
     data: Data,
+    included: Vec<Included>,
 }
 
 impl<'a> Writer<'a> {
@@ -94,7 +110,11 @@ impl<'a> Writer<'a> {
             folder.put(&format!("src/{name}"), bytes)?;
         }
         if self.contents.with_files {
-            data.users.drain(..).try_for_each(|(name, file)| folder.copy(&format!("src/{name}"), &file.path))?;
+            for (name, file) in data.users.drain(..) {
+                let included = Included { name: format!("src/{name}"), from: file.path };
+                folder.copy(&included.name, &included.from)?;
+                self.included.push(included);
+            }
         } else if !data.users.is_empty() {
             let lines =
                 data.users.iter().map(|(name, file)| format!("{}  {name}\n", file.sha256.trim().to_lowercase()));
@@ -195,7 +215,7 @@ impl<'a> Writer<'a> {
             "twin_verified": written.twin_verified,
             "versions": serde_json::Value::from_iter(versions),
         });
-        self.folder.put("bundle.json", format!("{manifest:#}\n"))?;
+        self.folder.put("bundle.json", printable_json(&manifest))?;
         self.folder.put("observed.log", log)?;
         self.folder.put("ISSUE.md", issue)?;
         self.folder.zip()
@@ -209,7 +229,8 @@ pub fn write(path: &Path, runner: &Runner, contents: &Contents) -> Result<Writte
     let twin = contents.twin.map(|(twin, run)| (runner.adopt(twin), run));
     let contents = &Contents { repro: (case, run), twin: twin.as_ref().map(|(twin, run)| (twin, *run)), ..*contents };
     let language = Language::of(case.binding);
-    let mut writer = Writer { folder: Folder(path), runner, contents, language, data: Data::default() };
+    let mut writer =
+        Writer { folder: Folder(path), runner, contents, language, data: Data::default(), included: Vec::new() };
     let (script, program) = writer.write_sources().or_environment()?;
     writer.write_support().or_environment()?;
     let marks = verify::marks(&script, language, runner.target().detector);
@@ -228,6 +249,7 @@ pub fn write(path: &Path, runner: &Runner, contents: &Contents) -> Result<Writte
         verified: doubt.is_none(),
         not_verified_because: doubt,
         twin_verified: verification.twin_passed,
+        included: std::mem::take(&mut writer.included),
     };
     writer.write_account(&program, &verification.log, &written).or_environment()?;
     Ok(written)

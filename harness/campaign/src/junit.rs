@@ -65,5 +65,5 @@ pub(crate) fn to_xml(suites: &[Suite]) -> anyhow::Result<String> {
         written.add_test_cases(suite.tests.iter().map(test_case));
         report.add_test_suite(written);
     }
-    Ok(report.to_string()?)
+    Ok(runner::text::printable(&report.to_string()?))
 }

@@ -18,6 +18,7 @@ mod pending;
 mod promote;
 mod prune;
 mod reached;
+mod sarif;
 mod settings;
 mod start;
 mod state;

@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use intake::models::{self, Opened};
-use runner::{Classify, Execute, Outcome, Result, Run, files};
+use runner::{Classify, Execute, Outcome, Result, Run, Scratch, files};
 use scenario::{Case, FileRef, Model};
-use tempfile::TempDir;
 use triage::HypothesisId;
 use triage::model::Problem;
 
@@ -75,14 +74,14 @@ fn locate(opened: &Opened, folder: &Folder) -> anyhow::Result<FileRef> {
 /// The user's models that can run.
 pub(crate) struct Gathered {
     /// A folder of links to them, for the workers.
-    pub(crate) links: TempDir,
+    pub(crate) links: Scratch,
     pub(crate) files: Vec<FileRef>,
 }
 
 /// Notes each model's name in the campaign's state, and each that is left out. The others get a first input.
 pub(crate) fn gather(given: &[PathBuf], examiner: &mut Examiner) -> Result<Gathered> {
     let is_model = |path: &Path| Ok(triage::model::is_model_name(&path.to_string_lossy()));
-    let links = TempDir::with_prefix("tflite-repro-").context("cannot make a folder").or_environment()?;
+    let links = Scratch::new().or_environment()?;
     let mut gathered = Gathered { links, files: Vec::new() };
     for path in files::find(given, ".tflite file", is_model).or_bad_input()? {
         for opened in models::open(&path).or_bad_input()? {
@@ -91,6 +90,8 @@ pub(crate) fn gather(given: &[PathBuf], examiner: &mut Examiner) -> Result<Gathe
                 continue;
             }
             examiner.state.model_names.insert(file.sha256.clone(), file_name(&opened));
+            let (holder, _) = models::split_entry(&path);
+            examiner.state.model_files.insert(file_name(&opened), holder.display().to_string());
             match try_out(&opened, &file, examiner)? {
                 Ok(mut case) => {
                     case.explore = Some(runner::reach::explore_for(&opened.model));

@@ -1,18 +1,18 @@
-//! A campaign's results as one HTML page, and as JUnit.
+//! A campaign's results as one HTML page, as JUnit and as SARIF.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
 use runner::files;
-use runner::text::printable;
+use runner::text::{printable, printable_json};
 use scenario::Reach;
 use serde_json::json;
 
-use crate::causes;
 use crate::junit::{self, Suite, Test, Verdict};
 use crate::reached::{Counts, Reached};
 use crate::state::{Finding, Folder, State};
+use crate::{causes, sarif};
 
 fn text_of(folder: &Folder, finding: &Finding) -> String {
     std::fs::read_to_string(folder.join(&finding.case)).unwrap_or_default()
@@ -91,5 +91,6 @@ pub(crate) fn write(folder: &Folder, state: &State, error: Option<String>) -> Re
     let error = error.as_deref();
     files::replace(&folder.join("report.html"), &printable(&page(folder, state, &reached, error)?))?;
     files::replace(&folder.join("junit.xml"), &junit(folder, state, error)?)?;
+    files::replace(&folder.join("findings.sarif"), &printable_json(&sarif::log(state, error)))?;
     Ok(reached.operators)
 }

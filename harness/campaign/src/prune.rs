@@ -8,10 +8,9 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use runner::{Classify, Draft, Failure, Profile, Result, Runner, Settings, files, process};
+use runner::{Classify, Draft, Failure, Profile, Result, Runner, Scratch, Settings, files, process};
 use scenario::Case;
 use serde::Serialize;
-use tempfile::TempDir;
 
 use crate::launch::FEATURES;
 
@@ -23,8 +22,8 @@ pub struct Pruned {
 
 /// To outlast a crash, libFuzzer starts itself again through a shell, with nothing quoted. So it gets a folder in which
 /// every name is ours, and in which its own name is that of a script that starts it rightly, under QEMU too.
-fn prepare(command: &mut Command, inputs: &[PathBuf], out: &Path) -> std::io::Result<TempDir> {
-    let work = TempDir::with_prefix("tflite-repro-")?;
+fn prepare(command: &mut Command, inputs: &[PathBuf], out: &Path) -> anyhow::Result<Scratch> {
+    let work = Scratch::new()?;
     let words = [command.get_program()].into_iter().chain(command.get_args()).map(OsStr::as_encoded_bytes);
     let words = shlex::bytes::try_join(words).map_err(std::io::Error::other)?;
     std::fs::write(work.path().join("again"), [b"#!/bin/sh\nexec ", &words[..], b" \"$@\"\n"].concat())?;

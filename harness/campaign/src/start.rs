@@ -63,7 +63,7 @@ fn add_corpus(inputs: &[PathBuf], folder: &Folder, progress: &Progress) -> Resul
 }
 
 /// Tries the user's models, if there are any, and then runs the workers.
-fn run(mut examiner: Examiner, settings: &Settings, like: &AppCases) -> Result<()> {
+fn run(mut examiner: Examiner, settings: &Settings, like: &AppCases, inputs: &[PathBuf]) -> Result<()> {
     let given: Vec<PathBuf> = settings.models.iter().cloned().chain(like.models()).collect();
     examiner.folder.save(examiner.state).or_environment()?;
     let gathered = (!given.is_empty()).then(|| models::gather(&given, &mut examiner)).transpose()?;
@@ -76,6 +76,8 @@ fn run(mut examiner: Examiner, settings: &Settings, like: &AppCases) -> Result<(
         return if has_news { Ok(()) } else { Err(Failure::Input(anyhow!("{}", left_out.join("\n")))) };
     }
     left_out.iter().for_each(|line| runner.settings().progress.say(line));
+    // Only now are the models of an archive in the folder, where an earlier campaign's inputs name them.
+    add_corpus(inputs, folder, &runner.settings().progress)?;
     let files = gathered.as_ref().map_or(&[][..], |gathered| &gathered.files);
     like.seed(folder, files, settings.reach, &state.runtime).or_bad_input()?;
     let models = gathered.as_ref().map(|gathered| gathered.links.path());
@@ -100,9 +102,8 @@ pub fn fuzz(runner: &mut Runner, settings: &Settings) -> Result<Summary> {
     state.models_left_out.clear();
     complete_findings(&folder, &mut state);
     baseline::judge_again(&mut state.findings, &baseline, project);
-    add_corpus(&inputs, &folder, &progress)?;
 
-    let failure = run(Examiner { folder: &folder, state: &mut state, runner }, settings, &like).err();
+    let failure = run(Examiner { folder: &folder, state: &mut state, runner }, settings, &like, &inputs).err();
     let error = failure.as_ref().filter(|failure| !matches!(failure, Failure::Interrupted)).map(Failure::to_string);
     let operators = pages::write(&folder, &state, error).or_environment()?;
     let left_out = state.models_left_out.iter().map(LeftOut::to_string).collect();

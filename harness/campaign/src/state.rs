@@ -150,6 +150,9 @@ pub struct State {
     /// The names of the files of the user's models, by their hashes.
     #[serde(default)]
     pub model_names: BTreeMap<String, String>,
+    /// For each of those names, the file or the archive as it was given.
+    #[serde(default)]
+    pub model_files: BTreeMap<String, String>,
     /// In the last run, as is the next one.
     #[serde(default)]
     pub models_left_out: Vec<LeftOut>,

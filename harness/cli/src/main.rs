@@ -4,6 +4,7 @@ mod commands;
 mod explain;
 mod findings;
 mod home;
+mod meter;
 mod options;
 mod output;
 mod problems;

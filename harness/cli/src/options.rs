@@ -60,7 +60,7 @@ impl Limits {
             memory_limit_mib: self.memory_limit,
             known_faults: || &KNOWN_FAULTS.faults,
             baseline: Arc::default(),
-            progress: Progress::new(progress),
+            progress: Progress::new(progress).with_meter(crate::meter::show),
         }
     }
 }

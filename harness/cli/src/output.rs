@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
-use runner::text::{printable, shell_word};
+use runner::text::{printable, printable_json, shell_word};
 use runner::{Failure, Result};
 use serde_json::json;
 
@@ -39,6 +39,7 @@ pub(crate) fn status_of(failure: &Failure) -> u8 {
 }
 
 pub(crate) fn progress(message: &str) {
+    crate::meter::clear();
     // A closed standard error is no reason to stop.
     let _ = writeln!(std::io::stderr(), "{}", printable(message));
 }
@@ -60,7 +61,7 @@ pub(crate) fn finish(answer: Result<Answer>, as_json: bool) -> ExitCode {
         Answer { text: String::new(), json: json!({ "error": failure.to_string() }), status: status_of(&failure) }
     });
     answer.json["version"] = 1.into();
-    let text = if as_json { format!("{:#}\n", answer.json) } else { printable(&answer.text) };
+    let text = if as_json { printable_json(&answer.json) } else { printable(&answer.text) };
     match std::io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
             progress(&format!("error: cannot write the answer: {error}"));

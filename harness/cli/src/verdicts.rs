@@ -101,6 +101,9 @@ fn reproduction(text: &mut String, number: usize, published: &Published, report:
     }
     let place = |bundle: &Bundle| format!("{}, {}", out.join(&bundle.folder).display(), bundle.written.status());
     row(text, "bundle", place(&published.bundle));
+    for line in published.bundle.written.disclosures().lines() {
+        row(text, "holds", line);
+    }
     if let Some(bundle) = &published.in_apps_binding {
         row(
             text,

@@ -12,6 +12,7 @@ mod default {
     mod minimize;
     mod nightly;
     mod operators;
+    mod own_ci;
     mod own_models;
     mod planted;
     mod reproduce;

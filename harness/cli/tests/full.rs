@@ -13,6 +13,7 @@ mod full {
     mod install;
     mod java;
     mod minimize;
+    mod narrow_device;
     mod nightly;
     mod operators;
     mod reproduce;

@@ -4,12 +4,44 @@ use std::collections::BTreeSet;
 use std::io::{BufReader, Read};
 use std::path::Path;
 
-/// No library is read further than this.
-const LIBRARY_BYTES: u64 = 1 << 28;
+use object::{Object, ObjectSymbol};
+use serde::Serialize;
 
-fn is_runtime(entry: &str) -> bool {
-    let name = entry.rsplit('/').next().unwrap_or(entry);
-    ["libtensorflowlite_jni.so", "libtensorflowlite_c.so", "libLiteRt.so", "libLiteRtRuntimeCApi.so"].contains(&name)
+/// No more than this is read of an archive's libraries together.
+const LIBRARY_BYTES: u64 = 1 << 30;
+
+/// A way to call TFLite. Each release and binding names its library in its own way, so only the exports tell.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum Api {
+    #[strum(to_string = "the C API")]
+    C,
+    #[strum(to_string = "the Java binding")]
+    Jni,
+    #[strum(to_string = "LiteRT's CompiledModel")]
+    CompiledModel,
+}
+
+/// Each with a function that every library which has it exports.
+const APIS: [(Api, &str); 3] = [
+    (Api::C, "TfLiteInterpreterInvoke"),
+    (Api::Jni, "Java_org_tensorflow_lite_NativeInterpreterWrapper_run"),
+    (Api::CompiledModel, "LiteRtRunCompiledModel"),
+];
+
+/// A build of TFLite in an APK or AAR.
+#[derive(Serialize)]
+pub struct AppLibrary {
+    pub entry: String,
+    pub exports: Vec<Api>,
+    /// What `TfLiteVersion` would say, if that is certain.
+    pub version: Option<String>,
+}
+
+fn exports(library: &[u8]) -> Vec<Api> {
+    let Ok(library) = object::File::parse(library) else { return Vec::new() };
+    let has = |name| library.dynamic_symbols().any(|symbol| !symbol.is_undefined() && symbol.name() == Ok(name));
+    APIS.into_iter().filter(|(_, function)| has(*function)).map(|(api, _)| api).collect()
 }
 
 /// `2.14.0` for a string such as `2.14.0` or `2.14.0-rc1`. TFLite has had the major number 2 since 2019.
@@ -26,17 +58,26 @@ fn version_in(library: &[u8]) -> Option<String> {
     versions.pop_first().filter(|_| versions.is_empty())
 }
 
+/// The builds of TFLite in what `--model` takes. A file that is no archive has none.
+pub fn libraries_in_archive(given: &Path) -> impl Iterator<Item = AppLibrary> {
+    let file = std::fs::File::open(crate::models::split_entry(given).0).ok();
+    let mut archive = file.and_then(|file| crate::packed::open_zip(BufReader::new(file)).ok());
+    let mut room = LIBRARY_BYTES;
+    (0..archive.as_ref().map_or(0, zip::ZipArchive::len)).filter_map(move |index| {
+        let file = archive.as_mut()?.by_index(index).ok()?;
+        let entry = file.name().ok().filter(|name| name.ends_with(".so"))?.into_owned();
+        let mut bytes = Vec::new();
+        let read = file.take(room).read_to_end(&mut bytes);
+        room -= bytes.len() as u64;
+        let exports = read.map(|_| exports(&bytes)).ok().filter(|exports| !exports.is_empty())?;
+        Some(AppLibrary { entry, exports, version: version_in(&bytes) })
+    })
+}
+
 /// What `TfLiteVersion` would say in the app, given what `--model` takes. `None` unless that is certain.
 pub fn tflite_version_in_archive(given: &Path) -> Option<String> {
-    let (path, _) = crate::models::split_entry(given);
-    let mut archive = zip::ZipArchive::new(BufReader::new(std::fs::File::open(path).ok()?)).ok()?;
     // An app has the same release for each architecture.
-    let index = (0..archive.len()).find(|&index| {
-        archive.by_index_raw(index).is_ok_and(|entry| entry.name().is_ok_and(|name| is_runtime(&name)))
-    })?;
-    let mut library = Vec::new();
-    archive.by_index(index).ok()?.take(LIBRARY_BYTES).read_to_end(&mut library).ok()?;
-    version_in(&library)
+    libraries_in_archive(given).next()?.version
 }
 
 #[cfg(test)]

@@ -6,6 +6,6 @@ pub mod models;
 mod packed;
 mod reports;
 
-pub use app_library::tflite_version_in_archive;
+pub use app_library::{Api, AppLibrary, libraries_in_archive, tflite_version_in_archive};
 pub use loading::Loading;
 pub use reports::{Aids, Group, Intake, Listed};

@@ -5,6 +5,7 @@ use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use runner::Scratch;
 use serde::Serialize;
 use triage::model::Model;
 use triage::{HypothesisId, limits};
@@ -30,11 +31,11 @@ pub struct Opened {
     #[serde(skip)]
     pub path: PathBuf,
     #[serde(skip)]
-    _copy: Option<tempfile::TempPath>,
+    _copy: Option<Scratch>,
 }
 
 /// The file, and the entry in it if one is named.
-pub(crate) fn split_entry(given: &Path) -> (&Path, Option<&str>) {
+pub fn split_entry(given: &Path) -> (&Path, Option<&str>) {
     let inside = given.to_str().and_then(|text| text.rsplit_once('!')).filter(|_| !given.exists());
     inside.map_or((given, None), |(path, entry)| (path.as_ref(), Some(entry.trim_start_matches('/'))))
 }
@@ -89,12 +90,14 @@ fn unpack(path: &Path, file: File, wanted: Option<&str>) -> Result<Vec<Opened>> 
             .with_context(|| format!("its models pass the limit of {} bytes", limits::MODEL_BYTES))?;
         let offset = entry.data_start().context("an entry has no place")?;
         let compressed = entry.compression() != zip::CompressionMethod::Stored;
-        let mut copy = tempfile::NamedTempFile::with_prefix("tflite-repro-")?;
+        let scratch = Scratch::new()?;
+        let copy_path = scratch.path().join("model.tflite");
+        let mut copy = File::create_new(&copy_path)?;
         // One byte more, so that the entry's checksum is read.
         let copied = std::io::copy(&mut start.as_slice().chain(entry).take(size + 1), &mut copy);
         ensure!(copied.with_context(|| format!("its entry {name} is damaged"))? == size, "its entry {name} is damaged");
 
-        let (mut model, aligned) = (Model::read(copy.as_file())?, offset.is_multiple_of(4));
+        let (mut model, aligned) = (Model::read(&copy)?, offset.is_multiple_of(4));
         if is_apk && compressed {
             model.note(
                 "compressed",
@@ -108,16 +111,9 @@ fn unpack(path: &Path, file: File, wanted: Option<&str>) -> Result<Vec<Opened>> 
                 format!("It starts at byte {offset} of the APK, which is no multiple of 4. Run zipalign."),
             );
         }
-        let copy = copy.into_temp_path();
         let (full_name, archive) =
             (format!("{}!{name}", path.display()), Packing { entry: name, compressed, offset, aligned });
-        found.push(Opened {
-            name: full_name,
-            archive: Some(archive),
-            model,
-            path: copy.to_path_buf(),
-            _copy: Some(copy),
-        });
+        found.push(Opened { name: full_name, archive: Some(archive), model, path: copy_path, _copy: Some(scratch) });
     }
     match wanted {
         Some(name) => ensure!(!found.is_empty(), "it has no entry {name}"),

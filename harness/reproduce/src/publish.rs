@@ -86,6 +86,20 @@ fn sanitized_runner(runner: &Runner) -> Option<Runner> {
     same.or_else(|| Runner::new(host, &settings.with_runtime(RuntimeChoice::Own)).ok())
 }
 
+/// The offer of a sanitizer's account, for a crash that has none only because no sanitizer is set up.
+pub(crate) fn offer_of_account(published: &[Published], runner: &Runner) -> Option<String> {
+    let (kit, host) = (&runner.settings().kit, Profile::of_host(Detector::Asan)?);
+    let lacks_one = |published: &Published| published.found.run.crash.is_some() && published.sanitizer.is_none();
+    let binding = published.iter().find(|published| lacks_one(published))?.found.case.binding;
+    let could_have_one = runner.target().detector == Detector::Guard && !binding.abilities().interface.is_in_wheel();
+    (could_have_one && !host.target().is_set_up(kit)).then(|| {
+        format!(
+            "A sanitizer can add what was freed, and where. It takes a compile of TFLite, and then this command again. {}",
+            kit.advice(&host.setup_part(host.runtime(), binding))
+        )
+    })
+}
+
 /// A runner for bundles in the app's own binding. With no guard build set up, a sanitized one will do.
 pub(crate) fn open_apps_binding(route: Route, settings: &Settings) -> Result<Runner> {
     let settings = Settings { device: None, ..settings.with_runtime(RuntimeChoice::Unstated) };
@@ -128,9 +142,12 @@ impl Publisher<'_> {
             self.inquiry.progress.say(format!("building and running the standalone program for {name}"));
             all.push(Stored { twin: twin.transpose().or_environment()?, found, name, case });
         }
-        std::thread::scope(|scope| {
-            let threads: Vec<_> = all.into_iter().map(|stored| scope.spawn(|| self.bundle(stored))).collect();
-            threads.into_iter().map(|thread| thread.join().expect("bundling does not panic")).collect()
+        let usual = bundle::usual_time(self.inquiry.binding, &self.settings.kit);
+        self.inquiry.progress.during("the standalone programs", usual, || {
+            std::thread::scope(|scope| {
+                let threads: Vec<_> = all.into_iter().map(|stored| scope.spawn(|| self.bundle(stored))).collect();
+                threads.into_iter().map(|thread| thread.join().expect("bundling does not panic")).collect()
+            })
         })
     }
 

@@ -205,6 +205,7 @@ pub fn reproduce(request: &Request, settings: &Settings) -> Result<Conclusion> {
             break;
         }
         if !results.reproductions.is_empty() {
+            results.notes.extend(publish::offer_of_account(&results.reproductions, &runner));
             draft.publish().or_environment()?;
             break;
         }

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use tempfile::TempDir;
+
+use crate::scratch::{self, Scratch};
 
 pub struct Draft {
     /// Beside the folder if that is new, so that one rename makes it. Otherwise inside it.
-    draft: TempDir,
+    draft: Scratch,
     /// Absolute.
     pub target: PathBuf,
 }
@@ -15,8 +16,11 @@ pub struct Draft {
 impl Draft {
     /// Finds a bad path before any work is done.
     pub fn check(path: &Path) -> Result<()> {
+        scratch::remove_abandoned(path);
         let is_free = path.symlink_metadata().is_err() || path.read_dir().is_ok_and(|mut it| it.next().is_none());
-        ensure!(is_free, "{} exists and is no empty folder; choose another --out", path.display());
+        let first = path.read_dir().ok().and_then(|mut entries| entries.next()?.ok());
+        let holding = first.map(|entry| format!(": it holds {}", entry.file_name().display())).unwrap_or_default();
+        ensure!(is_free, "{} exists and is no empty folder{holding}; choose another --out", path.display());
         Ok(())
     }
 
@@ -25,8 +29,8 @@ impl Draft {
         let open = || {
             let home = if path.exists() { path } else { crate::files::folder_of(path) };
             std::fs::create_dir_all(home)?;
-            let (usual, home) = (std::os::unix::fs::PermissionsExt::from_mode(0o777), home.canonicalize()?);
-            let draft = tempfile::Builder::new().prefix(".draft-").permissions(usual).tempdir_in(&home)?;
+            let home = home.canonicalize()?;
+            let draft = Scratch::ordinary_in(&home)?;
             let target = if path.exists() { home } else { home.join(path.file_name().context("it has no name")?) };
             Ok::<_, anyhow::Error>(Draft { draft, target })
         };

@@ -1,5 +1,7 @@
 //! Why there is no answer. The kind of failure decides a command's exit status.
 
+use crate::scratch::NoTemporaryFolder;
+
 #[derive(Debug)]
 pub enum Failure {
     /// The user's arguments or files.
@@ -28,7 +30,9 @@ pub trait Classify<T> {
 
 impl<T, E: Into<anyhow::Error>> Classify<T> for std::result::Result<T, E> {
     fn or_bad_input(self) -> Result<T> {
-        self.map_err(|error| Failure::Input(error.into()))
+        self.map_err(Into::into).map_err(|error| {
+            if error.is::<NoTemporaryFolder>() { Failure::Environment(error) } else { Failure::Input(error) }
+        })
     }
 
     fn or_environment(self) -> Result<T> {

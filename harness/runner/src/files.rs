@@ -105,6 +105,15 @@ impl Reader {
     }
 }
 
+/// Makes temporary files and folders with these permissions, less those of the umask. Windows has none such.
+#[cfg_attr(not(unix), expect(unused_mut, unused_variables))]
+pub(crate) fn temporary_with_mode<'a>(mode: u32) -> tempfile::Builder<'a, 'a> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
+    builder
+}
+
 /// Replaces a file of our own, whole or not at all.
 pub fn replace(path: &Path, text: &str) -> Result<()> {
     Destination::open(path, true)?.write_text(text)
@@ -114,18 +123,23 @@ pub fn replace(path: &Path, text: &str) -> Result<()> {
 pub struct Destination<'a> {
     path: &'a Path,
     overwrite: bool,
-    draft: tempfile::NamedTempFile,
 }
 
 impl<'a> Destination<'a> {
     pub fn open(path: &'a Path, overwrite: bool) -> Result<Self> {
         ensure!(!path.is_dir(), "{} is a folder; --out takes the name of a file", path.display());
         ensure!(overwrite || path.symlink_metadata().is_err(), "{} exists; add --force to replace it", path.display());
-        let usual = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-        let draft = std::fs::create_dir_all(folder_of(path))
-            .and_then(|()| tempfile::Builder::new().permissions(usual).tempfile_in(folder_of(path)))
-            .with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(Destination { path, overwrite, draft })
+        let destination = Destination { path, overwrite };
+        // It is not kept, or a process that is killed during its work would leave it behind.
+        destination.draft()?;
+        Ok(destination)
+    }
+
+    fn draft(&self) -> Result<tempfile::NamedTempFile> {
+        let folder = folder_of(self.path);
+        std::fs::create_dir_all(folder)
+            .and_then(|()| temporary_with_mode(0o666).tempfile_in(folder))
+            .with_context(|| format!("cannot write {}", self.path.display()))
     }
 
     /// Whether writing would replace one of the files that this case names.
@@ -143,10 +157,11 @@ impl<'a> Destination<'a> {
         self.write_text(&text).map(|()| text)
     }
 
-    fn write_text(mut self, text: &str) -> Result<()> {
-        self.draft.write_all(text.as_bytes())?;
-        self.draft.as_file().sync_all()?;
-        if self.overwrite { self.draft.persist(self.path) } else { self.draft.persist_noclobber(self.path) }
+    fn write_text(self, text: &str) -> Result<()> {
+        let mut draft = self.draft()?;
+        draft.write_all(text.as_bytes())?;
+        draft.as_file().sync_all()?;
+        if self.overwrite { draft.persist(self.path) } else { draft.persist_noclobber(self.path) }
             .with_context(|| format!("cannot write {}", self.path.display()))?;
         Ok(())
     }

@@ -9,13 +9,14 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use scenario::protocol::{self, RUNTIME_NAME, Request};
 use scenario::{Binding, Interface};
-use tempfile::TempDir;
 
 use crate::agent::{self, Transcript};
 use crate::device::{self, Device, Installed};
 use crate::symbols::Modules;
 use crate::target::System;
-use crate::{Arch, Classify, Detector, Failure, Profile, Result, RuntimeChoice, RuntimeId, Settings, Target, Wheel};
+use crate::{
+    Arch, Classify, Detector, Failure, Profile, Result, RuntimeChoice, RuntimeId, Scratch, Settings, Target, Wheel,
+};
 
 /// Where a target runs.
 enum Transport {
@@ -33,11 +34,11 @@ pub(crate) struct Launcher {
     transport: Transport,
     agent: PathBuf,
     /// For a user's library: a folder that holds it under the name that the agent loads.
-    users_library: Option<TempDir>,
+    users_library: Option<Scratch>,
 }
 
-fn link_library(library: &Path) -> anyhow::Result<TempDir> {
-    let (library, folder) = (library.canonicalize()?, TempDir::with_prefix("tflite-repro-")?);
+fn link_library(library: &Path) -> anyhow::Result<Scratch> {
+    let (library, folder) = (library.canonicalize()?, Scratch::new()?);
     symlink(&library, folder.path().join(RUNTIME_NAME))?;
     symlink(library.parent().context("a file has a folder")?, folder.path().join("beside"))?;
     Ok(folder)

@@ -103,8 +103,7 @@ impl Settings {
             };
             asked = guarded.unwrap_or(asked);
         }
-        let Some(device) = &self.device else { return Ok(asked) };
-        device.hardware.arch().and_then(|arch| asked.on(arch)).ok_or_else(|| device.mismatch(asked))
+        self.device.as_ref().map_or(Ok(asked), |device| device.profile_for(asked))
     }
 
     /// The profile's target, with the runtime that was chosen. A user's library stands in for the profile's own.

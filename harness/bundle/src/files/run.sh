@@ -19,9 +19,9 @@ stop() {
 }
 need() { command -v "$1" >/dev/null || stop 3 "$1 is needed. On Debian it is in the package $2"; }
 
-work=$(mktemp -d)
+work=$(mktemp -d 2>/dev/null) || stop 3 "cannot make a folder in TMPDIR, which is ${TMPDIR:-/tmp}"
 trap 'rm -rf "$work"' EXIT
-cp -R "$here/src/." "$work"
+cp -R "$here/src/." "$work" || stop 3 "cannot copy the programs to TMPDIR"
 
 if [ -f "$here/left-out.sha256" ]; then
   while read -r hash name; do

@@ -152,7 +152,7 @@ impl Night {
                 let _ = writeln!(text, "    {word:<7} {suite} {name}: {detail}");
             }
         }
-        text
+        runner::text::printable(&text)
     }
 
     fn junit(&self) -> anyhow::Result<String> {

@@ -52,9 +52,10 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     let versions = written.newest.as_ref().and_then(|it| it.versions.as_ref());
     let versions = versions.map(|it| format!("{}\n", it.sentence())).unwrap_or_default();
     let text = format!(
-        "{}: {}; {twin}.\n{newest}{versions}Next: read {}, paste it into a bug report, and attach {}\n",
+        "{}: {}; {twin}.\n{}{newest}{versions}Next: read {}, paste it into a bug report, and attach {}\n",
         args.out.display(),
         written.status(),
+        written.disclosures(),
         quoted(&issue),
         quoted(&zip)
     );

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
-use intake::Loading;
 use intake::models::{self, Opened};
+use intake::{AppLibrary, Loading};
 use runner::text::row;
 use runner::{Classify, Result};
 use serde_json::json;
@@ -61,6 +61,16 @@ fn describe(Opened { name, archive, model, .. }: &Opened, loadings: &[Loading], 
     text
 }
 
+fn describe_libraries(libraries: &[AppLibrary]) -> String {
+    let mut text = String::from("TFLite in the archive:\n");
+    for AppLibrary { entry, exports, version } in libraries {
+        let exports: Vec<String> = exports.iter().map(ToString::to_string).collect();
+        let version = version.as_ref().map(|version| format!("version {version}, ")).unwrap_or_default();
+        row(&mut text, "library", format_args!("{entry}: {version}with {}", exports.join(" and ")));
+    }
+    text
+}
+
 pub(crate) fn run(args: Args) -> Result<Answer> {
     let mut models = models::open(&args.model).or_bad_input()?;
     let (mut texts, mut described) = (Vec::new(), Vec::new());
@@ -74,6 +84,10 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         json["runtimes"] = json!(loadings);
         described.push(json);
     }
+    let libraries: Vec<AppLibrary> = intake::libraries_in_archive(&args.model).collect();
+    if !libraries.is_empty() {
+        texts.push(describe_libraries(&libraries));
+    }
     let status = if args.strict {
         models.iter().any(|opened| !opened.model.problems.is_empty()).into()
     } else if models.iter().all(|opened| opened.model.is_whole()) {
@@ -81,5 +95,5 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     } else {
         2
     };
-    Ok(Answer { text: texts.join("\n"), json: json!({ "models": described }), status })
+    Ok(Answer { text: texts.join("\n"), json: json!({ "models": described, "libraries": libraries }), status })
 }

@@ -103,6 +103,7 @@ fn bundle_json(bundle: &Bundle, out: &Path) -> Value {
         "verified": bundle.written.verified,
         "not_verified_because": bundle.written.not_verified_because,
         "twin_verified": bundle.written.twin_verified,
+        "included": bundle.written.included,
     })
 }
 

@@ -130,7 +130,7 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
 
     let total = cases.len() * plan.len();
     let (mut text, mut results, mut broken, mut next) = (String::new(), Vec::new(), 0, None);
-    let mut columns = Vec::new();
+    let (mut columns, mut not_applicable) = (Vec::new(), 0);
     for mut column in plan {
         let mut cells = Vec::new();
         for ((path, case), &index) in paths.iter().zip(&cases).zip(&column.runner_of_case) {
@@ -148,6 +148,7 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
                     json!({ "case": name, "profile": profile, "outcome": "not_applicable", "as_expected": true }),
                 );
                 cells.push("-".into());
+                not_applicable += 1;
                 continue;
             }
             let replay = match replay(runner, case, args.runs) {
@@ -182,12 +183,20 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         text += &table(&paths, &columns);
     }
     if total > 1 {
-        let _ = writeln!(text, "\n{} of {total} as expected", total - broken);
+        let _ = writeln!(text, "\n{}", tally(total - not_applicable, broken, not_applicable));
     }
     if let Some(command) = next {
         let _ = writeln!(text, "\nNext: {command}");
     }
     Ok(Answer { text, json: json!({ "results": results }), status: (broken > 0).into() })
+}
+
+fn tally(ran: usize, broken: usize, not_applicable: usize) -> String {
+    match (ran, not_applicable) {
+        (0, _) => format!("Nothing ran: all {not_applicable} are not applicable"),
+        (_, 0) => format!("{} of {ran} as expected", ran - broken),
+        _ => format!("{} of {ran} as expected, and {not_applicable} not applicable", ran - broken),
+    }
 }
 
 fn where_binding_runs(case: &Case) -> &'static str {

@@ -43,3 +43,23 @@ fn a_real_report_of_asan_is_read() {
         real["freed_at"].as_array().unwrap().iter().filter(|it| it["inlined"] == false).count()
     );
 }
+
+#[test]
+fn the_library_in_an_apk_is_found_by_what_it_exports_and_not_by_its_name() {
+    use crate::support::{Scratch, checkout, json, model_bytes};
+    let library = |name: &str| std::fs::read(checkout(&format!(".kit/runtimes/{name}"))).unwrap();
+    let googles = library("aarch64-litert/libLiteRtRuntimeCApi.so");
+    let other = library(&format!("{}-asan/libfarmhash.so.0", std::env::consts::ARCH));
+    let (scratch, stored) = (Scratch::new(), zip::CompressionMethod::Stored);
+    let apk = scratch.archive(
+        "app.apk",
+        &[
+            ("lib/arm64-v8a/libtensorflowlite_jni.so", stored, 4, &other),
+            ("lib/arm64-v8a/libvision.so", stored, 4, &googles),
+            ("assets/model.tflite", stored, 4, &model_bytes(&[3])),
+        ],
+    );
+    let found = json(0, &[&"inspect", &apk])["libraries"].take();
+    assert_eq!(found.as_array().unwrap().len(), 1, "{found}");
+    assert_eq!([&found[0]["entry"], &found[0]["exports"][0]], ["lib/arm64-v8a/libvision.so", "c"]);
+}

@@ -6,10 +6,9 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use regex::Regex;
-use tempfile::TempDir;
 
 use crate::text::shell_word;
-use crate::{Failure, Result, process};
+use crate::{Failure, Result, Scratch, process};
 
 /// What a device gets to answer in, beyond the time that its work may take.
 pub(crate) const SLACK: Duration = Duration::from_secs(40);
@@ -51,13 +50,13 @@ impl std::fmt::Display for DeviceAddress {
 pub(super) struct Link {
     pub(super) address: DeviceAddress,
     /// Holds the socket of the one connection that all `ssh` commands share.
-    control: TempDir,
+    control: Scratch,
 }
 
 impl Link {
     pub(super) fn new(address: DeviceAddress) -> std::io::Result<Self> {
         // A socket's path has to be short, whatever TMPDIR is.
-        Ok(Link { address, control: TempDir::with_prefix_in("tflite-repro-", "/tmp")? })
+        Ok(Link { address, control: Scratch::private_in("/tmp".as_ref())? })
     }
 
     fn ssh(&self) -> Command {

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::sync::Mutex;
+use std::sync::{Mutex, Once};
 
 use anyhow::{Context, anyhow};
 pub use link::DeviceAddress;
@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use sha2::Digest;
 
 use crate::text::shell_word;
-use crate::{Arch, Classify, Failure, Progress, Result, files};
+use crate::{Arch, Classify, Detector, Failure, Profile, Progress, Result, files};
 
 /// What a result or a bundle says of its device. The address is the user's own, and stays out.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,9 +30,13 @@ pub struct Hardware {
     pub cpu_features: Vec<String>,
     pub page_size: u64,
     pub cores: usize,
+    /// How wide a program's addresses may be, by the kernel and by the shell's limit. An older campaign lacks it.
+    #[serde(default)]
+    pub address_bits: Option<u32>,
 }
 
-const SURVEY: &str = "echo machine: $(uname -m); echo kernel: $(uname -sr); cat /proc/cpuinfo /proc/self/smaps; \
+const SURVEY: &str = "echo machine: $(uname -m); echo kernel: $(uname -sr); echo address limit: $(ulimit -v); \
+                      cat /proc/cpuinfo /proc/self/smaps; \
                       mkdir -p files; cd files && { stat -c 'file: %n %s' * 2>/dev/null; true; }";
 
 /// The values of the survey's lines that have one of these names.
@@ -41,7 +45,28 @@ fn values<'a>(survey: &'a str, names: &[&str]) -> Vec<&'a str> {
     pairs.filter(|(name, _)| names.contains(&name.trim())).map(|(_, value)| value.trim()).collect()
 }
 
+/// Linux puts the stack at the top of a program's addresses. `ulimit -v` counts in KiB.
+fn address_bits(survey: &str) -> Option<u32> {
+    let stack = survey.lines().find(|line| line.ends_with("[stack]"))?.split('-').next()?;
+    let of_kernel = u64::from_str_radix(stack, 16).ok()?.checked_ilog2()? + 1;
+    let limit = values(survey, &["address limit"]).first().and_then(|kib| kib.parse::<u64>().ok()?.checked_ilog2());
+    Some(limit.map_or(of_kernel, |bits| of_kernel.min(bits + 10)))
+}
+
 impl Hardware {
+    /// Why a program with this detector cannot start here, if it cannot.
+    pub(crate) fn obstacle_to(&self, detector: Detector) -> Option<String> {
+        let bits = self.address_bits?;
+        let needs = match (detector.of_agent(), self.arch()?) {
+            // Its allocator lies at a fixed address, 80 TiB up.
+            (Detector::Asan, _) if bits < 47 => "ASan needs 47 or more",
+            (Detector::Tsan, Arch::Aarch64) if ![39, 42, 48].contains(&bits) => "TSan needs 39, 42 or 48",
+            (Detector::Tsan, Arch::X86_64) if bits < 47 => "TSan needs 47",
+            _ => return None,
+        };
+        Some(format!("its addresses have {bits} bits, with pages of {} KiB, and {needs}", self.page_size / 1024))
+    }
+
     /// `None` for an architecture that no target has.
     pub fn arch(&self) -> Option<Arch> {
         self.architecture.parse().ok()
@@ -55,6 +80,7 @@ impl Hardware {
             cpu_features: first(&["Features", "flags"])?.split_whitespace().map(Into::into).collect(),
             page_size: first(&["KernelPageSize"])?.strip_suffix(" kB")?.parse::<u64>().ok()?.checked_mul(1024)?,
             cores: values(survey, &["processor"]).len().max(1),
+            address_bits: address_bits(survey),
         })
     }
 }
@@ -73,6 +99,7 @@ pub struct Device {
     present: Mutex<Vec<String>>,
     hashes: Mutex<HashMap<PathBuf, String>>,
     progress: Progress,
+    told_of_guard_pages: Once,
 }
 
 impl Device {
@@ -81,7 +108,14 @@ impl Device {
         let survey = String::from_utf8_lossy(&link.ask(SURVEY, None)?).into_owned();
         let hardware = Hardware::read(&survey).with_context(|| format!("{address} does not answer as Linux does"));
         let present = Mutex::new(values(&survey, &["file"]).into_iter().map(Into::into).collect());
-        Ok(Device { link, hardware: hardware.or_environment()?, present, hashes: Mutex::default(), progress })
+        Ok(Device {
+            link,
+            hardware: hardware.or_environment()?,
+            present,
+            hashes: Mutex::default(),
+            progress,
+            told_of_guard_pages: Once::new(),
+        })
     }
 
     pub fn address(&self) -> &DeviceAddress {
@@ -161,9 +195,20 @@ impl Device {
         self.link.ending(log)
     }
 
-    pub(crate) fn mismatch(&self, profile: impl std::fmt::Display) -> Failure {
-        let (address, arch) = (&self.link.address, &self.hardware.architecture);
-        Failure::Input(anyhow!("{address} is {arch}, and cannot run this machine's {profile}"))
+    /// The profile that runs here when this one is asked for. Where ASan cannot start, `host-asan` gives way to guard
+    /// pages, and the user is told once. Any other profile is taken at its word.
+    pub(crate) fn profile_for(&self, asked: Profile) -> Result<Profile> {
+        let (address, hardware) = (&self.link.address, &self.hardware);
+        let mismatch = || anyhow!("{address} is {}, and cannot run this machine's {asked}", hardware.architecture);
+        let profile = hardware.arch().and_then(|arch| asked.on(arch)).ok_or_else(mismatch).or_bad_input()?;
+        let Some(obstacle) = hardware.obstacle_to(profile.detector()) else { return Ok(profile) };
+        let guarded = Profile::of(profile.arch(), Detector::Guard).expect("each architecture has guard pages");
+        if !asked.is_host() || asked.detector() != Detector::Asan {
+            let advice = format!("Use --profile {guarded}");
+            return Err(Failure::Environment(anyhow!("{profile} cannot start on {address}: {obstacle}. {advice}")));
+        }
+        self.told_of_guard_pages.call_once(|| self.progress.say(format!("using {guarded} on {address}: {obstacle}")));
+        Ok(guarded)
     }
 }
 
