@@ -249,6 +249,7 @@ pub(crate) fn describe(case: &Case) -> String {
     }
     let model = match &case.model {
         Model::Operator(model) => format!("A model of one {} operator, on {},", model.form().name, model.element),
+        Model::Composed(model) => format!("A model of {}", model.operators().join(", ")),
         Model::Synthetic(_) => "A synthesised model".into(),
         Model::File(_) => "The model".into(),
     };

@@ -77,6 +77,10 @@ struct Session {
     model: Handle,
     /// Its own handle, unless it is a runner.
     interpreter: Handle,
+    signature: u8,
+    /// The first session of its interpreter on that signature. Each signature has tensors of its own, and the fields
+    /// from `resized` on are kept there.
+    keeper: Handle,
     deleted: bool,
     cancellable: bool,
     delegated: bool,
@@ -89,6 +93,27 @@ struct Session {
     must_run_again: bool,
     /// The way by which its tensors were first used.
     driven_by: Option<Api>,
+}
+
+impl Session {
+    fn new(model: Handle, interpreter: Handle, cancellable: bool, delegated: bool) -> Self {
+        Session {
+            model,
+            interpreter,
+            signature: 0,
+            keeper: interpreter,
+            deleted: false,
+            cancellable,
+            delegated,
+            resized: false,
+            // Applying a delegate may allocate.
+            allocated: (!delegated).then_some(false),
+            allocation_failed: false,
+            has_run: false,
+            must_run_again: false,
+            driven_by: None,
+        }
+    }
 }
 
 /// The two ways to run a model, which share its tensors.
@@ -144,17 +169,17 @@ impl Contract {
         self.sessions[usize::from(on)]
     }
 
-    fn interpreter(&self, on: Handle) -> Option<Session> {
-        self.session(self.session(on)?.interpreter)
+    fn keeper(&self, on: Handle) -> Option<Session> {
+        self.session(self.session(on)?.keeper)
     }
 
-    fn interpreter_mut(&mut self, on: Handle) -> Option<&mut Session> {
-        self.sessions[usize::from(self.session(on)?.interpreter)].as_mut()
+    fn keeper_mut(&mut self, on: Handle) -> Option<&mut Session> {
+        self.sessions[usize::from(self.session(on)?.keeper)].as_mut()
     }
 
     /// Whether the session's tensors are allocated; `None` when that cannot be told from outside.
     pub fn is_allocated(&self, on: Handle) -> Option<bool> {
-        self.interpreter(on)?.allocated
+        self.keeper(on)?.allocated
     }
 
     /// Whether a tensor's data pointer may be left over: any after a failed allocation, and that of an output which a
@@ -165,7 +190,7 @@ impl Contract {
             return false;
         }
         let is_late = !self.synthetic && matches!(tensor, Some(Tensor::Output(_)));
-        self.interpreter(on).is_some_and(|it| it.allocation_failed || (is_late && it.must_run_again))
+        self.keeper(on).is_some_and(|it| it.allocation_failed || (is_late && it.must_run_again))
     }
 
     pub fn is_runner(&self, on: Handle) -> bool {
@@ -188,7 +213,8 @@ impl Contract {
 
     /// Whether the session exists and may be asked about its tensors.
     pub fn is_open(&self, on: Handle) -> bool {
-        [self.session(on), self.interpreter(on)].iter().all(|session| session.is_some_and(|session| !session.deleted))
+        let interpreter = self.session(on).and_then(|session| self.session(session.interpreter));
+        [self.session(on), interpreter].iter().all(|session| session.is_some_and(|session| !session.deleted))
     }
 
     /// The tensor that a step names, directly or through a view.
@@ -254,7 +280,7 @@ impl Contract {
 
     fn check_one_api(&self, step: &Step) -> Result<(), Rule> {
         let Some((on, api)) = self.api_of(step) else { return Ok(()) };
-        let first = self.interpreter(on).and_then(|interpreter| interpreter.driven_by);
+        let first = self.keeper(on).and_then(|interpreter| interpreter.driven_by);
         misuse_if(first.is_some_and(|first| first != api), Rule::RunnerMixed)
     }
 
@@ -297,7 +323,7 @@ impl Contract {
 
     fn promise(&self, step: &Step, facts: &Facts) -> Verdict {
         let sound = self.synthetic && self.model_of(step).is_none_or(|model| !model.damaged);
-        let interpreter = self.session_of(step).and_then(|on| self.interpreter(on));
+        let interpreter = self.session_of(step).and_then(|on| self.keeper(on));
         let as_built = sound && interpreter.is_some_and(|it| !it.resized);
         let copies_by_running = self.binding.copies_by_running;
         match step {
@@ -347,7 +373,7 @@ impl Contract {
         if matches!(step, Step::CopyIn { .. }) && facts.buffer.is_none() && self.binding.copies_by_running {
             self.unsettle(step);
         }
-        if let Some(it) = step.session().and_then(|on| self.interpreter_mut(on)) {
+        if let Some(it) = step.session().and_then(|on| self.keeper_mut(on)) {
             match (step.kind(), reply) {
                 (StepKind::Allocate, _) => it.allocation_failed = *reply == Reply::Refused,
                 (StepKind::Invoke, Reply::Done) => (it.has_run, it.must_run_again) = (true, false),
@@ -364,7 +390,7 @@ impl Contract {
 
     /// After a call that may have stopped halfway, or whose result was not seen.
     fn unsettle(&mut self, step: &Step) {
-        if let Some(interpreter) = step.session().and_then(|on| self.interpreter_mut(on)) {
+        if let Some(interpreter) = step.session().and_then(|on| self.keeper_mut(on)) {
             interpreter.resized = true;
             interpreter.allocated = None;
         }
@@ -373,7 +399,7 @@ impl Contract {
     fn done(&mut self, step: &Step, facts: &Facts) {
         for call in step.raced().chain([step]) {
             if let Some((on, api)) = self.api_of(call)
-                && let Some(interpreter) = self.interpreter_mut(on)
+                && let Some(interpreter) = self.keeper_mut(on)
             {
                 interpreter.driven_by.get_or_insert(api);
             }
@@ -388,32 +414,27 @@ impl Contract {
             Step::CreateInterpreter { interpreter, model, xnnpack, cancellable, .. } => {
                 // Nothing but the caller makes tensor buffers.
                 let xnnpack = xnnpack.unwrap_or(self.binding.xnnpack_by_default) && !self.binding.has_tensor_buffers;
-                self.sessions[usize::from(interpreter)] = Some(Session {
-                    model,
-                    interpreter,
-                    deleted: false,
-                    cancellable,
-                    delegated: xnnpack,
-                    resized: false,
-                    // Applying a delegate may allocate.
-                    allocated: (!xnnpack).then_some(false),
-                    allocation_failed: false,
-                    has_run: false,
-                    must_run_again: false,
-                    driven_by: None,
-                });
+                self.sessions[usize::from(interpreter)] = Some(Session::new(model, interpreter, cancellable, xnnpack));
             }
-            Step::OpenRunner { runner, interpreter, .. } => {
-                self.sessions[usize::from(runner)] = self.session(interpreter);
+            Step::OpenRunner { runner, interpreter, signature } => {
+                let shares_tensors =
+                    |other: &&Session| (other.interpreter, other.signature) == (interpreter, signature);
+                let keeper = self.sessions.iter().flatten().find(shares_tensors).map_or(runner, |other| other.keeper);
+                self.sessions[usize::from(runner)] = self.session(interpreter).map(|it| Session {
+                    signature,
+                    keeper,
+                    deleted: it.deleted,
+                    ..Session::new(it.model, interpreter, it.cancellable, it.delegated)
+                });
             }
             Step::Resize { on, ref shape, .. } => {
                 let unchanged = facts.tensor.as_ref().is_some_and(|it| it.address != 0 && it.shape == *shape);
-                if let Some(interpreter) = self.interpreter_mut(on).filter(|_| !unchanged) {
+                if let Some(interpreter) = self.keeper_mut(on).filter(|_| !unchanged) {
                     interpreter.resized = true;
                     interpreter.allocated = (!interpreter.delegated).then_some(false);
                 }
             }
-            Step::Allocate { on } => self.interpreter_mut(on).into_iter().for_each(|it| it.allocated = Some(true)),
+            Step::Allocate { on } => self.keeper_mut(on).into_iter().for_each(|it| it.allocated = Some(true)),
             Step::Delete { on } => self.sessions[usize::from(on)].iter_mut().for_each(|it| it.deleted = true),
             Step::MakeBuffer { buffer, .. } | Step::MakeArray { buffer, .. } => {
                 self.released[usize::from(buffer)] = Some(false)

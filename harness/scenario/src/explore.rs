@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::limits::loop_steps;
 use crate::{Blame, KnownFault, Model, Moment, Rule, Step, Verdict, limits};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,11 +56,6 @@ pub fn skip(moment: &Moment, faults: FaultsToSkip) -> Option<Skip> {
     Some(Skip::KnownFault(near.id.clone()))
 }
 
-/// An empty dimension does not shorten the loops around it.
-fn loop_steps(shape: &[i32]) -> u64 {
-    shape.iter().map(|&size| u64::try_from(size).unwrap_or(u64::MAX).max(1)).fold(1, u64::saturating_mul)
-}
-
 fn is_oversized(Moment { case, ports, step, facts, .. }: &Moment) -> bool {
     let sizes = || facts.inputs.iter().map(|input| loop_steps(&input.shape));
     match (step, &case.model) {
@@ -74,6 +70,9 @@ fn is_oversized(Moment { case, ports, step, facts, .. }: &Moment) -> bool {
             let of_app = case.explore.as_ref().map_or(0, |explore| explore.app_elements);
             let largest = ports.iter().map(|port| loop_steps(&port.shape)).fold(of_app, u64::max);
             sizes().any(|size| size > limits::FUZZ_OPERAND_ELEMENTS.max(largest.saturating_mul(2)))
+        }
+        (Step::Allocate { .. } | Step::Invoke { .. }, Model::Composed(model)) => {
+            model.is_oversized_at(&facts.inputs.iter().map(|input| &input.shape[..]).collect::<Vec<_>>())
         }
         // At worst an operator pairs every element with every other, and each value of a size multiplies that.
         (Step::Allocate { .. } | Step::Invoke { .. }, Model::Operator(_)) => {

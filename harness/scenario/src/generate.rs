@@ -7,8 +7,8 @@ use strum::VariantArray;
 use crate::handles::{Kind, made_by};
 use crate::operands::{self, dimension};
 use crate::{
-    Claim, Contents, Element, Graph, Handle, Length, Model, OperatorModel, Port, Size, Step, StepKind, Synthetic,
-    Tensor, forms, limits,
+    Claim, Composed, Contents, Element, Graph, Handle, Length, Model, OperatorModel, Port, Size, Step, StepKind,
+    Synthetic, Tensor, forms, limits,
 };
 
 /// A model, with what the mutator needs to know of it.
@@ -33,6 +33,9 @@ impl Subject {
 }
 
 pub(crate) fn model(operators: bool, u: &mut Unstructured) -> Result<Model> {
+    if operators && u.ratio(2, 5)? {
+        return Ok(Model::Composed(Composed::draw(u.arbitrary()?)));
+    }
     let model = fixed_model(operators, u)?;
     Ok(model.declaring_dynamic().unwrap_or(model))
 }
@@ -50,6 +53,7 @@ fn fixed_model(operators: bool, u: &mut Unstructured) -> Result<Model> {
 pub(crate) fn other_model(old: &Model, operators: bool, u: &mut Unstructured) -> Result<Option<Model>> {
     let similar = match old {
         Model::File(_) => return Ok(None),
+        Model::Composed(old) => return Ok(Some(Model::Composed(old.edited(u.arbitrary()?)))),
         Model::Synthetic(old) => Model::Synthetic(Synthetic { element: u.arbitrary()?, ..old.clone() }),
         Model::Operator(old) => {
             let (element, constant) = (*u.choose(&old.form().elements)?, old.constant != u.ratio(1, 4)?);
@@ -212,9 +216,11 @@ impl<'a> Context<'a> {
                     cancellable: u.ratio(1, 4)?,
                 }
             }
-            StepKind::OpenRunner => {
-                Step::OpenRunner { runner: fresh(Kind::Session), interpreter: session(u)?, signature: index(u, 1)? }
-            }
+            StepKind::OpenRunner => Step::OpenRunner {
+                runner: fresh(Kind::Session),
+                interpreter: session(u)?,
+                signature: index(u, self.subject.model.signatures())?,
+            },
             StepKind::Resize => {
                 let input = index(u, inputs)?;
                 let declared = self.subject.ports.get(usize::from(input)).map_or(&[][..], |port| &port.shape);

@@ -36,7 +36,10 @@ pub use explore::{FaultsToSkip, Skip, skip};
 pub use format::FormatError;
 pub use generate::Subject;
 pub use known::{KnownFault, KnownFaults};
-pub use model::{Aspect, Edit, Element, Form, Graph, Model, OperatorModel, Port, Synthetic, TensorValues, forms};
+pub use model::{
+    Aspect, Composed, Edit, Element, Form, Graph, Kernel, Model, Operand, OperatorModel, Port, Synthetic, TensorValues,
+    forms,
+};
 pub use mutate::{Source, mutate, mutate_mapping, mutate_variants};
 pub use odds::Odds;
 pub use operands::{DrawnInputs, draw_inputs};

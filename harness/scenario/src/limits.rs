@@ -33,6 +33,8 @@ pub const CHECKED_ELEMENTS: usize = 64;
 pub const FUZZ_STEPS: usize = 48;
 /// Edits in a variant that the fuzzer makes.
 pub const FUZZ_EDITS: usize = 8;
+/// Operators in a composed model that the fuzzer makes, counting those in branches and loops.
+pub const FUZZ_OPERATORS: std::ops::RangeInclusive<usize> = 2..=10;
 /// Rounds of a race that the fuzzer makes.
 pub const FUZZ_ROUNDS: u32 = 3;
 /// Elements in the largest tensor that the fuzzer allocates.
@@ -43,3 +45,12 @@ pub const FUZZ_BUFFER_BYTES: u64 = 1 << 22;
 pub const FUZZ_OPERAND_ELEMENTS: u64 = 1 << 12;
 /// The product of those inputs' elements, and of the values that are sizes.
 pub const FUZZ_WORK: u64 = 1 << 21;
+/// Multiplications and copies, roughly, in one invoke of a composed model that the fuzzer allocates.
+pub const FUZZ_COMPOSED_WORK: u64 = 1 << 19;
+/// Elements that the fuzzer may always give an input of a composed model, though its operators do not fit them.
+pub const FUZZ_MISFIT_ELEMENTS: u64 = 1 << 8;
+
+/// The elements of a shape, as work. An empty dimension does not shorten the loops around it.
+pub(crate) fn loop_steps(shape: &[i32]) -> u64 {
+    shape.iter().map(|&size| u64::try_from(size).unwrap_or(u64::MAX).max(1)).fold(1, u64::saturating_mul)
+}

@@ -14,7 +14,7 @@ pub enum Source<'a> {
     /// The graphs with known arithmetic.
     #[default]
     Graphs,
-    /// Those, and the operator table.
+    /// Those, the operator table, and composed models.
     Operators,
     Users(&'a Subject),
 }
@@ -23,7 +23,7 @@ impl Source<'_> {
     fn has(self, model: &Model) -> bool {
         match (self, model) {
             (Source::Users(subject), _) => subject.model == *model,
-            (Source::Operators, Model::Operator(_)) | (_, Model::Synthetic(_)) => true,
+            (Source::Operators, Model::Operator(_) | Model::Composed(_)) | (_, Model::Synthetic(_)) => true,
             _ => false,
         }
     }
@@ -128,7 +128,8 @@ impl Draft {
             }
         }
         // tflitec shows no shape for an input that has no data, and a file's shapes cannot be known otherwise.
-        if matches!(self.subject.model, Model::File(_)) {
+        // Nor does it tell the size of such an input in any signature but the first.
+        if matches!(self.subject.model, Model::File(_)) || self.subject.model.signatures() > 1 {
             self.binding = Binding::C;
         }
     }

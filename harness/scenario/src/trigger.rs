@@ -25,6 +25,8 @@ pub enum Condition {
     Graph(Graph),
     /// The model is this form of the operator table, any variant of that form, or the user's file with this hash.
     Model(String),
+    /// The model is a composed one, and has this operator.
+    Operator(String),
     /// The model is a variant, and one of its edits changes this.
     Changes(Aspect),
     Element(Vec<Element>),
@@ -73,7 +75,7 @@ impl Moment<'_> {
         match &self.case.model {
             Model::Operator(model) => model.is_named(wanted),
             Model::File(file) => file.sha256 == wanted,
-            Model::Synthetic(_) => false,
+            Model::Synthetic(_) | Model::Composed(_) => false,
         }
     }
 
@@ -100,6 +102,9 @@ impl Moment<'_> {
             Condition::Breaks(rule) => self.verdict == Verdict::Misuse(rule),
             Condition::Graph(graph) => synthetic.is_some_and(|model| model.graph == graph),
             Condition::Model(ref name) => self.is_model(name),
+            Condition::Operator(ref name) => {
+                matches!(&case.model, Model::Composed(model) if model.operators().contains(&name.as_str()))
+            }
             Condition::Changes(ref aspect) => matches!(&case.model, Model::Operator(model) if model.changes(aspect)),
             Condition::Element(ref elements) => case.model.element().is_some_and(|it| elements.contains(&it)),
             Condition::OnRunner(runner) => self.on_runner == runner,
@@ -181,6 +186,13 @@ impl Model {
         let (model, plainest) = match self {
             Model::Synthetic(model) => (Condition::Graph(model.graph), Some(Element::Float32)),
             Model::Operator(model) => (Condition::Model(model.form.clone()), Some(model.form().elements[0])),
+            Model::Composed(model) => {
+                let operators = std::collections::BTreeSet::from_iter(model.operators());
+                let operators = operators.into_iter().map(|name| Condition::Operator(name.into()));
+                return operators
+                    .chain([Condition::Step(vec![kind]), Condition::Element(vec![model.element()])])
+                    .collect();
+            }
             Model::File(file) => (Condition::Model(file.sha256.clone()), None),
         };
         let element = self.element().filter(|&it| Some(it) != plainest).map(|it| Condition::Element(vec![it]));

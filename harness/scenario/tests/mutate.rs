@@ -5,7 +5,7 @@ use strum::VariantArray;
 
 /// A line of descendants, the same on every run.
 fn family() -> impl Iterator<Item = Case> {
-    (0..20_000).scan(None, |parent: &mut Option<Case>, seed| {
+    (0..40_000).scan(None, |parent: &mut Option<Case>, seed| {
         *parent = Some(mutate(parent.take(), seed, Source::Operators));
         parent.clone()
     })
@@ -13,7 +13,7 @@ fn family() -> impl Iterator<Item = Case> {
 
 #[test]
 fn every_mutant_is_valid_and_survives_both_forms() {
-    for case in family().step_by(5) {
+    for case in family().step_by(10) {
         assert!(case.steps.len() <= limits::FUZZ_STEPS);
         assert_eq!(Case::from_bytes(&case.to_artifact().unwrap()).unwrap(), case);
         assert_eq!(Case::from_bytes(case.to_text().unwrap().as_bytes()).unwrap(), case);
@@ -22,12 +22,13 @@ fn every_mutant_is_valid_and_survives_both_forms() {
 
 #[test]
 fn every_kind_of_step_and_model_is_generated() {
-    let mut names = HashSet::new();
+    let (mut names, mut composed) = (HashSet::new(), 0);
     let (mut kinds, mut models, mut threads) = (HashSet::new(), HashSet::new(), HashSet::new());
     for case in family() {
         match case.model {
             Model::Synthetic(model) => _ = models.insert((model.graph, model.element)),
             Model::Operator(model) => _ = names.insert(model.form),
+            Model::Composed(_) => composed += 1,
             Model::File(_) => panic!("the mutator names no file of its own accord"),
         }
         for step in case.steps {
@@ -45,6 +46,7 @@ fn every_kind_of_step_and_model_is_generated() {
     // All but the int32 convolution.
     assert_eq!(models.len(), Graph::VARIANTS.len() * Element::BASIC.len() - 1);
     assert_eq!(names.len(), forms().len());
+    assert!(composed > 1000, "{composed}");
     assert!(limits::THREADS.into_iter().all(|count| threads.contains(&count)));
     assert!(threads.iter().any(|count| !limits::THREADS.contains(count)));
 }
@@ -59,7 +61,7 @@ fn a_seed_gives_the_same_case_again() {
 #[test]
 fn every_variant_is_a_valid_case_and_has_a_model() {
     let (mut parent, mut varied) = (None, HashSet::new());
-    for seed in 0..5000 {
+    for seed in 0..8000 {
         let case = scenario::mutate_variants(parent, seed, Source::Operators);
         assert_eq!(Case::from_bytes(case.to_text().unwrap().as_bytes()).unwrap(), case);
         assert_eq!(Case::from_bytes(&case.to_artifact().unwrap()).unwrap(), case);

@@ -28,6 +28,20 @@ pub(super) struct TensorDef {
     pub(super) data: Vec<u8>,
 }
 
+impl TensorDef {
+    /// With no quantisation, no data and no dynamic axis.
+    pub(super) fn plain(tensor_type: TensorType, shape: &[i32]) -> Self {
+        TensorDef {
+            tensor_type,
+            shape: shape.to_vec(),
+            shape_signature: None,
+            quantisation: None,
+            is_variable: false,
+            data: Vec::new(),
+        }
+    }
+}
+
 /// The signature of a shape that may be resized on these axes.
 pub(super) fn shape_signature(shape: &[i32], dynamic_axes: &[usize]) -> Vec<i32> {
     shape.iter().enumerate().map(|(axis, &size)| if dynamic_axes.contains(&axis) { -1 } else { size }).collect()
@@ -42,7 +56,7 @@ impl GraphDef {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct QuantisationDef {
     pub(super) scale: f32,
     pub(super) zero_point: i64,
@@ -71,13 +85,14 @@ pub(super) struct OperatorDef {
     pub(super) outputs: Vec<i32>,
 }
 
-/// The value of an option, in words of four bytes. A float stands as its bits.
+/// The value of an option: a text, or words of four bytes. A float stands as its bits.
 ///
 /// A file is little-endian, so a word serves a field of one byte too.
 #[derive(Clone)]
 pub(super) enum OptionData {
     Word(i32),
     Words(Vec<i32>),
+    Text(String),
 }
 
 fn word<N: Number>(value: N) -> i32 {
@@ -108,6 +123,11 @@ impl OperatorDef {
     pub(super) fn set_option<Table: Options, N: Number>(&mut self, field: Field<Table, N>, value: N) {
         self.use_options::<Table>();
         self.set_option_at(field.index(), OptionData::Word(word(value)));
+    }
+
+    pub(super) fn with<Table: Options, N: Number>(mut self, field: Field<Table, N>, value: N) -> Self {
+        self.set_option(field, value);
+        self
     }
 
     pub(super) fn set_list_option<Table: Options, N: Number>(&mut self, field: Field<Table, List<N>>, values: &[N]) {

@@ -4,7 +4,7 @@
 
 use schema::{
     Buffer, BuiltinOperator, BuiltinOptions, Field, Link, List, Model, Operator, OperatorCode, QuantizationParameters,
-    SignatureDef, SubGraph, Tensor, TensorMap, Union, Writer,
+    SignatureDef, SubGraph, Tensor, TensorMap, Text, Union, Writer,
 };
 
 use super::definition::{GraphDef, OperatorDef, OptionData, QuantisationDef, TensorDef};
@@ -14,6 +14,11 @@ const FORMAT_VERSION: u32 = 3;
 
 /// The first graph is the main one. `names` are those of its inputs and then its outputs.
 pub(super) fn write(graphs: &[GraphDef], names: &[String]) -> Vec<u8> {
+    write_with_signatures(graphs, names, 1)
+}
+
+/// The same, where each of the first so many graphs has a signature.
+pub(super) fn write_with_signatures(graphs: &[GraphDef], names: &[String], signatures: usize) -> Vec<u8> {
     let mut writer = Writer::default();
     let out = &mut writer;
 
@@ -28,7 +33,7 @@ pub(super) fn write(graphs: &[GraphDef], names: &[String]) -> Vec<u8> {
         first_code += graph.operators.len() as u32;
         written
     });
-    let signatures = list(out, &graphs[..1], signature);
+    let signatures = list(out, graphs[..signatures].iter().zip(0..), signature);
 
     let model = out
         .table()
@@ -154,10 +159,12 @@ fn options(out: &mut Writer, options: &[(u16, OptionData)]) -> Link<Union> {
     enum Ready {
         Word(i32),
         List(List<i32>),
+        Text(Text),
     }
     let prepare = |(index, data): &(u16, OptionData)| match data {
         OptionData::Word(word) => (*index, Ready::Word(*word)),
         OptionData::Words(words) => (*index, Ready::List(out.numbers(words))),
+        OptionData::Text(text) => (*index, Ready::Text(out.text(text))),
     };
     let fields: Vec<(u16, Ready)> = options.iter().map(prepare).collect();
     let mut table = out.table();
@@ -165,22 +172,24 @@ fn options(out: &mut Writer, options: &[(u16, OptionData)]) -> Link<Union> {
         table = match ready {
             Ready::Word(word) => table.set(Field::at(index), word),
             Ready::List(list) => table.set(Field::at(index), list),
+            Ready::Text(text) => table.set(Field::at(index), text),
         };
     }
     table.end()
 }
 
-fn signature(out: &mut Writer, graph: &GraphDef) -> Link<SignatureDef> {
+fn signature(out: &mut Writer, (graph, number): (&GraphDef, u32)) -> Link<SignatureDef> {
     let entry = |out: &mut Writer, &tensor: &i32| {
         let name = out.text(&default_name(graph, tensor));
         out.table().set(TensorMap::NAME, name).set(TensorMap::TENSOR_INDEX, tensor.cast_unsigned()).end()
     };
     let inputs = list(out, &graph.inputs, entry);
     let outputs = list(out, &graph.outputs, entry);
-    let key = out.text("serving_default");
+    let key = if number == 0 { out.text("serving_default") } else { out.text(&format!("signature{number}")) };
     out.table()
         .set(SignatureDef::INPUTS, inputs)
         .set(SignatureDef::OUTPUTS, outputs)
         .set(SignatureDef::SIGNATURE_KEY, key)
+        .set_some(SignatureDef::SUBGRAPH_INDEX, (number > 0).then_some(number))
         .end()
 }

@@ -1,9 +1,11 @@
-//! The model of a case: a user's file, a graph with known arithmetic, or a form of the operator table.
+//! The model of a case: a user's file, a graph with known arithmetic, a form of the operator table, or a graph that is
+//! composed of several operators.
 //!
 //! A *form* is a small valid model, with a name and a choice of element types. The `table` lists them. A *variant* is
 //! a form with some edits. Every synthesised model becomes a `definition`, which `file` writes.
 
 mod arithmetic;
+mod composed;
 mod data_type;
 mod definition;
 mod element;
@@ -19,6 +21,7 @@ mod variant;
 use serde::{Deserialize, Serialize};
 
 pub use arithmetic::TensorValues;
+pub use composed::{Composed, Kernel, Operand};
 pub use element::Element;
 pub use form::Form;
 pub use graphs::Graph;
@@ -34,6 +37,7 @@ use crate::{Facts, FileRef, Step, TensorFacts};
 pub enum Model {
     Synthetic(Synthetic),
     Operator(OperatorModel),
+    Composed(Composed),
     File(FileRef),
 }
 
@@ -51,14 +55,15 @@ impl Model {
         match self {
             Model::Synthetic(model) => Some(model.to_bytes()),
             Model::Operator(model) => Some(model.to_bytes()),
+            Model::Composed(model) => Some(model.to_bytes()),
             Model::File(_) => None,
         }
     }
 
-    /// A user's file or a variant. The tests run every other model.
+    /// A user's file or a variant. Every other model is valid as it is built.
     pub fn may_be_invalid(&self) -> bool {
         match self {
-            Model::Synthetic(_) => false,
+            Model::Synthetic(_) | Model::Composed(_) => false,
             Model::Operator(model) => !model.edits.is_empty(),
             Model::File(_) => true,
         }
@@ -69,6 +74,7 @@ impl Model {
             Model::Synthetic(Synthetic { element, .. }) | Model::Operator(OperatorModel { element, .. }) => {
                 Some(*element)
             }
+            Model::Composed(model) => Some(model.element()),
             Model::File(_) => None,
         }
     }
@@ -78,6 +84,7 @@ impl Model {
         match self {
             Model::Synthetic(model) => model.ports(),
             Model::Operator(model) => model.ports(),
+            Model::Composed(model) => model.ports(),
             Model::File(_) => Vec::new(),
         }
     }
@@ -89,6 +96,7 @@ impl Model {
             Model::Operator(model) if !model.dynamic && model.edits.is_empty() => {
                 Model::Operator(OperatorModel { dynamic: true, ..model.clone() })
             }
+            Model::Composed(model) => Model::Composed(model.declaring_dynamic()?),
             _ => return None,
         };
         declaring.ports().iter().any(|port| !port.dynamic_axes.is_empty()).then_some(declaring)
@@ -99,14 +107,21 @@ impl Model {
         match self {
             Model::Synthetic(model) => model.graph.arity().1,
             Model::Operator(model) => model.form().outputs() as u8,
+            Model::Composed(model) => model.signatures().next().map_or(0, Vec::len) as u8,
             Model::File(_) => 0,
         }
+    }
+
+    /// How many signatures it is known to have.
+    pub fn signatures(&self) -> u8 {
+        if let Model::Composed(model) = self { model.signatures().count() as u8 } else { 1 }
     }
 
     pub(crate) fn validate(&self) -> Result<(), String> {
         match self {
             Model::Synthetic(model) => model.validate(),
             Model::Operator(model) => model.validate(),
+            Model::Composed(model) => model.validate(),
             Model::File(_) => Ok(()),
         }
     }

@@ -6,7 +6,7 @@ use schema::OptionField;
 
 pub(super) use tensor::{OutputRange, Quantisation, Storage, Tensor, TypeRule};
 
-use super::definition::{GraphDef, OperatorDef};
+use super::definition::{GraphDef, OperatorDef, QuantisationDef};
 use super::element::Element;
 use super::port::Port;
 
@@ -90,6 +90,11 @@ impl Form {
         let inputs =
             tensors.filter(|&(tensor, is_parameter)| tensor.is_input() && !(constant_parameters && is_parameter));
         inputs.map(|(tensor, _)| tensor.port(element)).collect()
+    }
+
+    /// The quantisation that its operator demands of its result, if it demands one.
+    pub(super) fn demanded_quantisation(&self, element: Element) -> Option<QuantisationDef> {
+        self.main().tensors.iter().find(|tensor| tensor.range.is_some())?.usual_quantisation(element)
     }
 
     pub(super) fn outputs(&self) -> usize {

@@ -106,7 +106,7 @@ impl Tensor {
         if self.is_parameter() { self.values.to_vec() } else { element.pattern_values(0).collect() }
     }
 
-    fn usual_quantisation(&self, model: Element) -> Option<QuantisationDef> {
+    pub(super) fn usual_quantisation(&self, model: Element) -> Option<QuantisationDef> {
         if self.type_rule == TypeRule::Bias {
             // TFLite wants the scale of the input times that of the weights.
             return model.is_quantised().then(|| QuantisationDef::per_tensor(USUAL_SCALE * USUAL_SCALE, 0));

@@ -1,5 +1,7 @@
 //! The cases that are one field simpler than a given one. Every change goes one way, so shrinking ends.
 
+mod composed;
+
 use std::cmp::Ordering;
 
 use crate::handles::{self, Role};
@@ -9,7 +11,9 @@ use crate::{
 };
 
 pub(crate) fn candidates(case: &Case, file_ports: &[Port]) -> Vec<Case> {
-    let mut found = merged_handles(case);
+    let mut found =
+        if let Model::Composed(model) = &case.model { composed::candidates(case, model) } else { Vec::new() };
+    found.extend(merged_handles(case));
     // A fault of the runtime is best shown in C. The blame keeps a binding's own fault with its binding.
     if let Some(simpler) = case.binding.abilities().simpler {
         let mut case = case.clone();
@@ -24,12 +28,14 @@ pub(crate) fn candidates(case: &Case, file_ports: &[Port]) -> Vec<Case> {
     // Declared dimensions decide what a resize asks of the caller, so they go only when nothing is resized.
     if !case.steps.iter().flat_map(|step| step.raced().chain([step])).any(|step| step.kind() == StepKind::Resize) {
         let mut case = case.clone();
-        if let Model::Synthetic(Synthetic { dynamic, .. }) | Model::Operator(OperatorModel { dynamic, .. }) =
-            &mut case.model
-        {
-            *dynamic = false;
-            found.push(case);
+        match &mut case.model {
+            Model::Synthetic(Synthetic { dynamic, .. }) | Model::Operator(OperatorModel { dynamic, .. }) => {
+                *dynamic = false
+            }
+            Model::Composed(model) => *model = model.fixed(),
+            Model::File(_) => {}
         }
+        found.push(case);
     }
     // A graph with known arithmetic shrinks together with its inputs. A form's own shapes are the simplest that it has.
     let ports = if matches!(case.model, Model::Synthetic(_)) { Vec::new() } else { case.ports_or(file_ports) };
@@ -70,7 +76,8 @@ fn models(model: &Model) -> Vec<Model> {
             let plainer = plainer.chain([OperatorModel { constant: false, ..model.clone() }]);
             model.less_varied().into_iter().chain(plainer).map(Model::Operator).collect()
         }
-        Model::File(_) => Vec::new(),
+        // The steps have to follow a composed model, and a user's model is never changed.
+        Model::Composed(_) | Model::File(_) => Vec::new(),
     }
 }
 
@@ -181,6 +188,7 @@ fn steps(step: &Step, ports: &[Port]) -> Vec<Step> {
             vary!(CreateInterpreter.xnnpack, [None]);
             vary!(CreateInterpreter.cancellable, [false]);
         }
+        Step::OpenRunner { .. } => vary!(OpenRunner.signature, [0]),
         Step::Resize { shape, input, .. } => match ports.get(usize::from(*input)) {
             Some(port) => vary!(Resize.shape, shapes_towards(shape, &port.shape)),
             None => {
