@@ -1,0 +1,17 @@
+//! The calls that a program made to TFLite: their file, and their check against the contract. `docs/trace.md` has the format.
+
+mod call;
+mod check;
+mod history;
+mod judge;
+mod layout;
+mod reader;
+mod text;
+mod writer;
+
+pub use call::{Call, Flags, Kind, Number, Outcome, Side, Text, Thread, element};
+pub use check::Breach;
+pub use layout::{FILE_BYTES, SLOT_BYTES, decode_call};
+pub use reader::{Damage, NotATrace, Trace};
+pub use text::{Frame, ModelName};
+pub use writer::Writer;
