@@ -4,6 +4,12 @@ use std::env::var;
 
 const TABLE: &str = "../harness/runner/targets.txt";
 
+/// The targets that drive TFLite, with a mutator of their own.
+const DRIVERS: [&str; 3] = ["interp_copy", "interp_operators", "model_load"];
+/// What the library reports to libFuzzer for the sake of libFuzzer's own mutators, at a great cost in a kernel's loops.
+const TRACES: [&str; 10] =
+    ["cmp1", "cmp2", "cmp4", "cmp8", "const_cmp1", "const_cmp2", "const_cmp4", "const_cmp8", "switch", "pc_indir"];
+
 /// The name and the folder in the kit of each runtime that has a build under ASan. The table explains its columns.
 fn instrumented_runtimes(table: &str, arch: &str) -> Vec<(String, String)> {
     let read = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
@@ -27,6 +33,14 @@ fn main() {
     println!("cargo::rustc-link-arg-bins=-Wl,-rpath,$ORIGIN/lib:{}", folders.join(":"));
     // The runtime must in turn find the fuzzer's sanitizer and coverage functions.
     println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic");
+    // harness/exec/src/libfuzzer.rs has the functions that these lead to.
+    for target in DRIVERS {
+        println!("cargo::rustc-link-arg-bin={target}=-Wl,--wrap=LLVMFuzzerInitialize");
+        for trace in TRACES {
+            let ignored = format!("__sanitizer_cov_trace_{trace}=tflite_repro_ignore_trace");
+            println!("cargo::rustc-link-arg-bin={target}=-Wl,--defsym={ignored}");
+        }
+    }
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-changed={TABLE}");
 }

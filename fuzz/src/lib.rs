@@ -3,7 +3,9 @@
 mod counters;
 mod models;
 mod reach;
+mod repeats;
 mod runtime;
+mod shortcuts;
 
 use std::cell::{Cell, RefCell};
 use std::sync::LazyLock;
@@ -14,6 +16,7 @@ use exec::Library;
 use exec::agent::Spare;
 use libfuzzer_sys::Corpus;
 use models::Models;
+use repeats::Repeats;
 use scenario::protocol::{Event, KNOWN_FAULTS_VARIABLE, RUNTIME_NAME};
 use scenario::{Case, Explore, FaultsToSkip, FormatError, KnownFault, KnownFaults, Model, Source};
 
@@ -72,6 +75,7 @@ static SYNTHESISED: LazyLock<(Source, bool)> =
 
 thread_local! {
     static MODELS: RefCell<Models> = RefCell::default();
+    static REPEATS: RefCell<Repeats> = RefCell::default();
     static LEARNT: RefCell<Vec<KnownFault>> = RefCell::new(learnt());
     static SPARE: RefCell<Option<Spare>> = const { RefCell::new(None) };
     /// Keeps a spare from drawing the very inputs that its worker drew.
@@ -139,6 +143,7 @@ pub fn run(Input(bytes): Input) -> Corpus {
     if !is_wanted || !reach::admits(&case) {
         return Corpus::Reject;
     }
+    LIBRARY.resolve_operators(shortcuts::resolves_operators(bytes, &case, RUNTIME.is_none()));
     let (started, mut counter) = (Instant::now(), counters::Run::new(&case));
     let mut report = |event: Event| match event {
         Event::Violation { check, detail } => panic!("{check}: {detail}"),
@@ -150,6 +155,7 @@ pub fn run(Input(bytes): Input) -> Corpus {
     // A variant that is refused may be one edit away from one that runs.
     let is_variant = matches!(case.model, Model::Operator(_)) && case.model.may_be_invalid();
     let invokes = counter.finish();
+    REPEATS.with_borrow_mut(|repeats| repeats.charge(&case, started.elapsed()));
     MODELS.with_borrow_mut(|models| models.entry(&case.model).map(|it| it.charge(case, started.elapsed(), invokes)));
     // The descendants of any other case that never gets to run a model seldom do either.
     if invokes > 0 || is_variant { Corpus::Keep } else { Corpus::Reject }
@@ -188,6 +194,7 @@ pub fn mutate(
         }
         reach::confine(case, seed).recorded_on(RUNTIME.clone())
     });
+    REPEATS.with_borrow(|repeats| repeats.shorten(&mut case));
     loop {
         match case.to_artifact() {
             Ok(bytes) if bytes.len() <= max_size => {

@@ -9,11 +9,13 @@ mod binding;
 mod buffer;
 mod cpython;
 mod executor;
+pub mod libfuzzer;
 mod library;
 mod litert;
 mod memory;
 mod oracle;
 mod race;
+mod resolver;
 
 pub use executor::execute;
 pub use library::{Library, silence_library};

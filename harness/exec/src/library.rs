@@ -1,11 +1,13 @@
 //! TFLite's C API, loaded at run time.
 
 use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use nix::libc;
 use scenario::Element;
 
 use crate::Error;
+use crate::resolver::Resolver;
 
 /// Any of the API's opaque objects.
 pub(crate) type Object = *mut c_void;
@@ -96,6 +98,8 @@ pub struct Library {
     pub(crate) runners: Option<Runners>,
     pub(crate) cancellation: Option<Cancellation>,
     pub(crate) xnnpack: Option<Xnnpack>,
+    resolver: Option<Resolver>,
+    resolves_operators: AtomicBool,
     /// Never closed: the runtime's threads and destructors may outlive a case.
     _code: std::mem::ManuallyDrop<libloading::Library>,
 }
@@ -109,12 +113,24 @@ impl Library {
             runners: Runners::load(&code).ok(),
             cancellation: Cancellation::load(&code).ok(),
             xnnpack: Xnnpack::load(&code).ok(),
+            resolver: Resolver::load(&code).ok(),
+            resolves_operators: AtomicBool::new(false),
             _code: std::mem::ManuallyDrop::new(code),
         };
         // Older releases return their XNNPACK options in registers, which `XnnpackOptions` does not describe.
         let release: Vec<u32> = library.version().split('.').map_while(|part| part.parse().ok()).collect();
         library.xnnpack.take_if(|_| release < vec![2, 12]);
         Ok(library)
+    }
+
+    /// Whether the `c` binding resolves operators itself from now on, which is quicker than what an app does.
+    /// Only for a library that applies no delegate unasked, since that would then be left out.
+    pub fn resolve_operators(&self, on: bool) {
+        self.resolves_operators.store(on, Ordering::Relaxed);
+    }
+
+    pub(crate) fn resolver(&self) -> Option<&Resolver> {
+        self.resolver.as_ref().filter(|_| self.resolves_operators.load(Ordering::Relaxed))
     }
 
     /// The file that was really loaded.

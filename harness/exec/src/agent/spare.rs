@@ -14,6 +14,9 @@ use super::lifeline::{end_with_caller, next_byte, patience};
 
 /// After a fork the worker pays once more for each page that it writes, so a spare is kept for a while.
 const RENEW_AFTER: Duration = Duration::from_secs(5);
+/// A spare that takes over must run all that has joined the corpus since it was made. So after a crash, when another is
+/// likely, the next spare is kept only for this long, and each later one for twice as long as the last.
+const RENEW_FIRST_AFTER: Duration = Duration::from_millis(150);
 
 // The libc crate lacks these for some of our targets.
 const ITIMER_REAL: libc::c_int = 0;
@@ -25,20 +28,22 @@ unsafe extern "C" {
 pub struct Spare {
     /// It wakes when the pipe closes.
     sleeping: Option<(Pid, PipeWriter, Instant)>,
+    renew_after: Duration,
     memory_mib: i64,
 }
 
 impl Spare {
     /// A spare that has taken over aborts when it grows past `memory_mib`.
     pub fn new(memory_mib: i64) -> Self {
-        Spare { sleeping: None, memory_mib }
+        Spare { sleeping: None, renew_after: RENEW_FIRST_AFTER, memory_mib }
     }
 
     /// Call this between cases, when the library has no threads. It returns true in a spare that has taken over.
     pub fn renew(&mut self) -> std::io::Result<bool> {
         let mut has_taken_over = false;
-        while self.sleeping.as_ref().is_none_or(|(.., since)| since.elapsed() > RENEW_AFTER) {
+        while self.sleeping.as_ref().is_none_or(|(.., since)| since.elapsed() > self.renew_after) {
             if let Some((old, _pipe, _)) = self.sleeping.take() {
+                self.renew_after = RENEW_AFTER.min(self.renew_after * 2);
                 kill(old, Signal::SIGKILL)?;
                 while nix::sys::wait::waitpid(old, None) == Err(nix::errno::Errno::EINTR) {}
             }
@@ -58,6 +63,7 @@ impl Spare {
             eprintln!("\n{SPARE_WAITS}");
             while next_byte(patience()) != RESUME {}
             self.take_over(timer);
+            self.renew_after = RENEW_FIRST_AFTER;
             has_taken_over = true;
         }
         Ok(has_taken_over)

@@ -113,9 +113,10 @@ impl<'a> CApi<'a> {
         Some(unsafe { ((core.data)(object), (core.bytes)(object)) })
     }
 
-    fn create(&mut self, model: Handle, threads: i32, xnnpack: bool, cancellable: bool) -> Option<Session<'a>> {
+    /// New options, for the caller to delete. There are none if the delegate cannot be made.
+    fn options(&mut self, threads: i32, xnnpack: bool, cancellable: bool) -> Option<Object> {
         let Library { core, cancellation, .. } = self.library;
-        // SAFETY: the model is the case's; the options live through the call, and a delegate until `drop`.
+        // SAFETY: the options are new, and a delegate lives until `drop`.
         unsafe {
             let options = (core.options_create)();
             (core.set_threads)(options, threads);
@@ -133,9 +134,27 @@ impl<'a> CApi<'a> {
                 self.delegates.push(object);
                 (core.add_delegate)(options, object);
             }
-            let interpreter = (core.create)(self.models[&model].object, options);
+            Some(options)
+        }
+    }
+
+    fn create(&mut self, model: Handle, threads: i32, xnnpack: bool, cancellable: bool) -> Option<Session<'a>> {
+        let (core, model) = (&self.library.core, self.models[&model].object);
+        let session = |interpreter| Some(Session { held: Held::new(interpreter)?, runner: None });
+        // SAFETY: the model is the case's, and the options live through the one call that they are made for.
+        unsafe {
+            if let Some(resolver) = self.library.resolver() {
+                let options = self.options(threads, xnnpack, cancellable)?;
+                let created = resolver.create(core, model, options);
+                (core.options_delete)(options);
+                if let Ok(interpreter) = created {
+                    return session(interpreter);
+                }
+            }
+            let options = self.options(threads, xnnpack, cancellable)?;
+            let interpreter = (core.create)(model, options);
             (core.options_delete)(options);
-            Some(Session { held: Held::new(interpreter)?, runner: None })
+            session(interpreter)
         }
     }
 
