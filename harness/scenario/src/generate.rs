@@ -7,8 +7,8 @@ use strum::VariantArray;
 use crate::handles::{Kind, made_by};
 use crate::operands::{self, dimension};
 use crate::{
-    Claim, Composed, Contents, Element, Graph, Handle, Length, Model, OperatorModel, Port, Size, Step, StepKind,
-    Synthetic, Tensor, forms, limits,
+    Binding, Claim, Composed, Contents, Element, Graph, Handle, Length, Model, OperatorModel, Port, Size, Step,
+    StepKind, Synthetic, Tensor, forms, limits,
 };
 
 /// A model, with what the mutator needs to know of it.
@@ -29,6 +29,21 @@ impl Subject {
     /// Such a model is the one to try copies, views and races on. The others are there for their operators.
     pub(crate) fn has_known_outputs(&self) -> bool {
         matches!(self.model, Model::Synthetic(_))
+    }
+
+    /// An operator's kernels are the same through each binding, and only the C API can ask for XNNPACK.
+    pub(crate) fn binding(&self, u: &mut Unstructured) -> Result<Binding> {
+        mostly(u, Binding::C, if self.has_known_outputs() { 1 } else { 8 }, |u| u.arbitrary())
+    }
+
+    /// Resizes of one session, half of the time within what the model declares.
+    pub(crate) fn resizes(&self, on: Handle, u: &mut Unstructured) -> Result<Vec<Step>> {
+        let declares = self.ports.iter().any(|port| !port.dynamic_axes.is_empty());
+        if declares && u.arbitrary()? {
+            operands::declared_resizes(on, &self.ports, u)
+        } else {
+            operands::resizes(on, &self.ports, u)
+        }
     }
 }
 
@@ -84,6 +99,19 @@ fn synthetic(u: &mut Unstructured) -> Result<Synthetic> {
 /// `usual`, except one time in `n`.
 fn mostly<T>(u: &mut Unstructured, usual: T, n: u8, rare: impl FnOnce(&mut Unstructured) -> Result<T>) -> Result<T> {
     if u.ratio(1, n)? { rare(u) } else { Ok(usual) }
+}
+
+/// One of the choices, each as likely as its weight is large.
+pub(crate) fn weighted<T: Copy>(u: &mut Unstructured, choices: &[T], weight: impl Fn(T) -> u32) -> Result<T> {
+    let total: u32 = choices.iter().map(|&choice| weight(choice)).sum();
+    let mut ticket = u.int_in_range(0..=total.saturating_sub(1))?;
+    for &choice in choices {
+        match ticket.checked_sub(weight(choice)) {
+            Some(rest) => ticket = rest,
+            None => return Ok(choice),
+        }
+    }
+    Err(arbitrary::Error::EmptyChoose)
 }
 
 /// What the steps before a position have made, as far as can be told without running them.
@@ -164,15 +192,8 @@ impl<'a> Context<'a> {
     }
 
     fn step_among(&self, u: &mut Unstructured, allowed: fn(StepKind) -> bool) -> Result<Step> {
-        let kinds = || StepKind::VARIANTS.iter().copied().filter(|&kind| allowed(kind));
-        let mut ticket = u.int_in_range(0..=kinds().map(|kind| self.weight(kind)).sum::<u32>().saturating_sub(1))?;
-        for kind in kinds() {
-            match ticket.checked_sub(self.weight(kind)) {
-                Some(rest) => ticket = rest,
-                None => return self.step_of(kind, u),
-            }
-        }
-        Err(arbitrary::Error::EmptyChoose)
+        let kind = weighted(u, StepKind::VARIANTS, |kind| if allowed(kind) { self.weight(kind) } else { 0 })?;
+        self.step_of(kind, u)
     }
 
     /// Usually the newest live handle, sometimes any, and now and then one that has ended.
@@ -203,14 +224,15 @@ impl<'a> Context<'a> {
             }
             StepKind::UnmapModel => Step::UnmapModel { model: self.pick(Kind::Model, u)?, bytes_only: false },
             StepKind::CreateInterpreter => {
-                let xnnpack = u.ratio(1, 3)?.then_some(true);
+                let is_composed = matches!(self.subject.model, Model::Composed(_));
+                let xnnpack = u.ratio(1, if is_composed { 2 } else { 3 })?.then_some(true);
                 Step::CreateInterpreter {
                     interpreter: fresh(Kind::Session),
                     model: self.pick(Kind::Model, u)?,
                     // XNNPACK starts its threads at once, and they spin. A large pool would take most of the time.
                     threads: match xnnpack {
                         Some(_) => mostly(u, 1, 6, |u| u.int_in_range(-1..=4))?,
-                        None => mostly(u, 1, 2, threads)?,
+                        None => mostly(u, 1, if self.subject.has_known_outputs() { 2 } else { 4 }, threads)?,
                     },
                     xnnpack,
                     cancellable: u.ratio(1, 4)?,

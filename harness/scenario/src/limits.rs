@@ -37,6 +37,10 @@ pub const FUZZ_EDITS: usize = 8;
 pub const FUZZ_OPERATORS: std::ops::RangeInclusive<usize> = 2..=10;
 /// Rounds of a race that the fuzzer makes.
 pub const FUZZ_ROUNDS: u32 = 3;
+/// Rounds of a race in which the fuzzer runs two interpreters side by side.
+pub const FUZZ_LONG_ROUNDS: u32 = 200;
+/// Elements in the largest input of a case with such a race.
+pub const FUZZ_LONG_RACE_ELEMENTS: u32 = 32;
 /// Elements in the largest tensor that the fuzzer allocates.
 pub const FUZZ_ELEMENTS: u64 = 1 << 16;
 /// Bytes in the largest buffer that the fuzzer makes.

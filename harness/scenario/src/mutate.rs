@@ -3,6 +3,7 @@
 use arbitrary::{Result, Unstructured};
 use rand::rngs::SmallRng;
 use rand::{RngCore, SeedableRng};
+use strum::VariantArray;
 
 use crate::generate::{self, Context, Subject};
 use crate::handles::{self, Role};
@@ -46,6 +47,10 @@ pub fn mutate(parent: Option<Case>, seed: u32, source: Source) -> Case {
             let subject = if let Source::Users(it) = source { it.clone() } else { Subject::synthesised(parent.model) };
             let operators = matches!(source, Source::Operators);
             let mut draft = Draft { binding: parent.binding, subject, operators, steps: parent.steps };
+            if !rng.next_u32().is_multiple_of(4) {
+                draft.use_one_thread();
+                draft.shorten_races(limits::FUZZ_ROUNDS);
+            }
             for _ in 0..=rng.next_u32() % 3 {
                 // An edit fails when it needs a handle that does not exist yet, and then changes nothing.
                 let _ = draft.edit(u);
@@ -87,6 +92,52 @@ fn loading(source: Source, u: &mut Unstructured) -> Result<Case> {
     Ok(Case::new(draft.binding, draft.subject.model, draft.steps))
 }
 
+/// One edit of a case.
+#[derive(Clone, Copy, VariantArray)]
+enum Change {
+    InsertSteps,
+    RedrawStep,
+    RemoveStep,
+    MoveStep,
+    RepeatStep,
+    Binding,
+    Model,
+    /// Its threads, and whether it has XNNPACK.
+    Interpreter,
+    /// Before an allocation.
+    AddResizes,
+    RemoveResize,
+    /// The values of an invoke, or the shape of a resize.
+    Operands,
+    /// After an invoke, at other shapes.
+    RunAgain,
+    /// After an invoke, a second interpreter runs on another thread beside the first.
+    RunBeside,
+}
+
+impl Change {
+    fn weight(self, subject: &Subject) -> u32 {
+        let (for_its_calls, for_its_operators) = match self {
+            Change::InsertSteps => (6, 3),
+            Change::RedrawStep => (3, 1),
+            Change::RemoveStep => (2, 3),
+            Change::MoveStep | Change::RepeatStep | Change::Binding => (1, 1),
+            Change::Model => (2, 5),
+            Change::Interpreter => (1, 3),
+            Change::AddResizes => (2, 8),
+            Change::RemoveResize => (0, 4),
+            Change::Operands => (0, 8),
+            Change::RunAgain => (1, 2),
+            Change::RunBeside => (1, 0),
+        };
+        if subject.has_known_outputs() { for_its_calls } else { for_its_operators }
+    }
+
+    fn draw(subject: &Subject, u: &mut Unstructured) -> Result<Change> {
+        generate::weighted(u, Change::VARIANTS, |change| change.weight(subject))
+    }
+}
+
 struct Draft {
     binding: Binding,
     subject: Subject,
@@ -102,7 +153,7 @@ impl Draft {
             Source::Users(subject) => subject.clone(),
             _ => Subject::synthesised(generate::model(operators, u)?),
         };
-        Ok(Draft { binding: u.arbitrary()?, subject, operators, steps: Vec::new() })
+        Ok(Draft { binding: subject.binding(u)?, subject, operators, steps: Vec::new() })
     }
 
     fn fresh(source: Source, u: &mut Unstructured) -> Result<Self> {
@@ -122,6 +173,7 @@ impl Draft {
         self.steps.truncate(if self.subject.has_known_outputs() { limits::FUZZ_STEPS } else { limits::FUZZ_STEPS / 2 });
         handles::prune(&mut self.steps);
         handles::renumber(&mut self.steps);
+        self.shorten_races(limits::FUZZ_LONG_ROUNDS);
         for step in self.steps.iter_mut().filter(|_| !self.subject.has_known_outputs()) {
             if let Step::Invoke { with, .. } = step {
                 with.get_or_insert_default();
@@ -151,31 +203,79 @@ impl Draft {
         let count = self.steps.len();
         // Biased to the end: most later steps depend on the first few.
         let place = u.int_in_range(0..=count.saturating_sub(1))?.max(u.int_in_range(0..=count.saturating_sub(1))?);
-        match u.int_in_range(0..=if self.subject.has_known_outputs() { 17 } else { 35 })? {
+        match Change::draw(&self.subject, u)? {
             _ if count == 0 => self.insert(0, u)?,
-            0..=5 => (0..u.int_in_range(1..=4)?).try_for_each(|n| self.insert(place + 1 + n, u))?,
-            6..=8 => self.redraw(u.choose_index(count)?, u)?,
-            9..=10 => _ = self.steps.remove(place),
-            11 => {
+            Change::InsertSteps => (0..u.int_in_range(1..=4)?).try_for_each(|n| self.insert(place + 1 + n, u))?,
+            Change::RedrawStep => self.redraw(u.choose_index(count)?, u)?,
+            Change::RemoveStep => _ = self.steps.remove(place),
+            Change::MoveStep => {
                 let step = self.steps.remove(place);
                 self.steps.insert(u.int_in_range(place / 2..=count - 1)?, step);
             }
-            12 => self.steps.insert(u.int_in_range(place..=count)?, self.steps[place].clone()),
-            13 => self.binding = u.arbitrary()?,
-            14..=15 | 18..=20 => {
+            Change::RepeatStep => self.steps.insert(u.int_in_range(place..=count)?, self.steps[place].clone()),
+            Change::Binding => self.binding = self.subject.binding(u)?,
+            Change::Model => {
                 if let Some(model) = generate::other_model(&self.subject.model, self.operators, u)? {
                     self.subject = Subject::synthesised(model);
+                    self.binding = self.subject.binding(u)?;
                 }
             }
-            16..=17 | 21..=25 => {
+            Change::Interpreter => self.redraw(self.find(&[StepKind::CreateInterpreter], u)?, u)?,
+            Change::AddResizes => {
                 let place = self.find(&[StepKind::Allocate], u)?;
                 let on = self.steps[place].session().unwrap_or_default();
-                self.steps.splice(place..place, operands::resizes(on, &self.subject.ports, u)?);
+                self.steps.splice(place..place, self.subject.resizes(on, u)?);
             }
-            26..=28 => _ = self.steps.remove(self.find(&[StepKind::Resize], u)?),
-            _ => self.redraw(self.find(&[StepKind::Invoke, StepKind::Resize], u)?, u)?,
+            Change::RemoveResize => _ = self.steps.remove(self.find(&[StepKind::Resize], u)?),
+            Change::Operands => self.redraw(self.find(&[StepKind::Invoke, StepKind::Resize], u)?, u)?,
+            Change::RunAgain => {
+                let place = self.find(&[StepKind::Invoke], u)?;
+                let on = self.steps[place].session().unwrap_or_default();
+                let mut again = self.subject.resizes(on, u)?;
+                again.extend([Step::Allocate { on }, self.steps[place].clone()]);
+                self.steps.splice(place + 1..place + 1, again);
+            }
+            Change::RunBeside => self.run_beside(self.find(&[StepKind::Invoke], u)?, u)?,
         }
         Ok(())
+    }
+
+    fn run_beside(&mut self, invoke: usize, u: &mut Unstructured) -> Result<()> {
+        let first = self.steps[invoke].session().unwrap_or_default();
+        let context = Context::at(&self.subject, &mut self.steps, invoke);
+        let mut create = context.step_of(StepKind::CreateInterpreter, u)?;
+        let (_, second) = handles::made_by(&mut create).expect("that step makes an interpreter");
+        let (left, right) = (vec![Step::invoke(first)], vec![Step::invoke(second)]);
+        let write_and_invoke = Step::Invoke { on: second, with: Some(operands::values(&self.subject.ports, u)?) };
+        let race = Step::Race { left, right, rounds: u.int_in_range(1..=limits::FUZZ_LONG_ROUNDS)? };
+        self.steps.splice(invoke + 1..invoke + 1, [create, Step::Allocate { on: second }, write_and_invoke, race]);
+        Ok(())
+    }
+
+    /// Only a race on small tensors may be long.
+    fn shorten_races(&mut self, most: u32) {
+        let resized = self.steps.iter().flat_map(|step| step.raced().chain([step])).filter_map(|step| match step {
+            Step::Resize { shape, .. } => Some(shape),
+            _ => None,
+        });
+        let elements = |shape: &Vec<i32>| shape.iter().map(|size| size.unsigned_abs()).fold(1, u32::saturating_mul);
+        let largest = resized.chain(self.subject.ports.iter().map(|port| &port.shape)).map(elements).max();
+        let most = if largest > Some(limits::FUZZ_LONG_RACE_ELEMENTS) { limits::FUZZ_ROUNDS } else { most };
+        for step in &mut self.steps {
+            if let Step::Race { rounds, .. } = step {
+                *rounds = most.min(*rounds);
+            }
+        }
+    }
+
+    /// Thread pools spin while they wait, and each schedule looks like new coverage. So cases with several threads
+    /// would fill the corpus and take most of the time, if all their descendants kept them.
+    fn use_one_thread(&mut self) {
+        for step in &mut self.steps {
+            if let Step::CreateInterpreter { threads, .. } = step {
+                *threads = 1;
+            }
+        }
     }
 
     /// Draws a step's fields again, and keeps the handle that it makes.

@@ -1,5 +1,7 @@
 //! Draws shapes and values for a model's inputs. Each stays close to the model's own, which operators then accept.
 
+use std::collections::BTreeMap;
+
 use arbitrary::{Result, Unstructured};
 use rand::rngs::SmallRng;
 use rand::{RngCore, SeedableRng};
@@ -30,6 +32,29 @@ pub(crate) fn shape(declared: &[i32], u: &mut Unstructured) -> Result<Vec<i32>> 
     }
     shape.truncate(crate::limits::RANK);
     Ok(shape)
+}
+
+/// A size for a dynamic dimension. The larger ones lie around the widths of vector instructions.
+fn dynamic_size(u: &mut Unstructured) -> Result<i32> {
+    if u.ratio(1, 6)? { u.choose(&[15, 16, 17, 31, 32, 33, 63, 65]).copied() } else { u.int_in_range(1..=9) }
+}
+
+/// Resizes that the model declares. Dynamic dimensions of one size change in step, as those of a batch must.
+pub(crate) fn declared_resizes(on: Handle, ports: &[Port], u: &mut Unstructured) -> Result<Vec<Step>> {
+    let sizes: Vec<i32> =
+        ports.iter().flat_map(|port| port.dynamic_axes.iter().map(|&axis| port.shape[axis])).collect();
+    let mut changes = BTreeMap::new();
+    for _ in 0..u.int_in_range(1..=2)? {
+        changes.insert(*u.choose(&sizes)?, dynamic_size(u)?);
+    }
+    let resize = |(input, port): (usize, &Port)| {
+        let mut shape = port.shape.clone();
+        for &axis in &port.dynamic_axes {
+            shape[axis] = changes.get(&shape[axis]).copied().unwrap_or(shape[axis]);
+        }
+        (shape != port.shape).then_some(Step::Resize { on, input: input as u8, shape })
+    };
+    Ok(ports.iter().enumerate().take(8).filter_map(resize).collect())
 }
 
 /// Resizes one input, or several in step with each other: those of one shape, or every dimension of one size.
