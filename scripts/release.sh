@@ -10,7 +10,7 @@ fi
 out=$(realpath -m -- "${1:-out}")
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 . scripts/setup/common.sh
-scripts/setup.sh fuzz fuzz-arm64 host-asan host-guard arm64-asan arm64-guard java-asan java-guard
+scripts/setup.sh fuzz fuzz-arm64 host-asan host-guard arm64-asan arm64-guard java-asan java-guard watch watch-arm64
 . scripts/setup/env.sh
 packages jq
 
@@ -26,7 +26,7 @@ mkdir -p "$top"/{bin,completions,kit/{agents,runtimes/current},licences/crates}
 cp "$repro" "$top/bin"
 cp -R README.md CONTRIBUTING.md docs corpora LICENSE-* "$top"
 for shell in bash zsh fish; do "$repro" completions $shell >"$top/completions/tflite-repro.$shell"; done
-cp -R "$kit/fuzzers" "$kit/headers/" "$top/kit" --dereference
+cp -R "$kit/fuzzers" "$kit/recorders" "$kit/headers/" "$top/kit" --dereference
 for arch in "$host" aarch64; do cp "$kit/agents/$arch"-{asan,guard} "$top/kit/agents"; done
 # Each has its own LICENSES.txt. The JVM is the machine's.
 for runtime in "$host"-{asan,plain}{,-java} aarch64-{asan,litert} current/{"$host",aarch64}-asan; do

@@ -23,6 +23,7 @@ usage: scripts/setup.sh PART...
   python, python-arm64    the python binding, on the newest of Google's wheels
   wheel, wheel-arm64      that wheel alone, with nothing to compile. A command fetches a wheel in this way when it needs one
   PART@RUNTIME            one of the above with another runtime: $(rows runtime | cut -d' ' -f1 | xargs)
+  watch, watch-arm64      the recorder, which \`watch\` loads into your own program. It needs no runtime
   command                 the tflite-repro command alone
   guest                   the arm64 machine that scripts/guest.sh boots
   models                  MediaPipe's models, for the tests
@@ -39,6 +40,8 @@ read_part() {
   [[ $1 != *@* ]] || other_runtime=${1#*@}
   case $name in
   command | guest | models | clusterfuzz | android) kind=$name recipe= && [ "$name" = "$1" ] ;;
+  watch) kind=recorder recipe='' arch=$host && [ "$name" = "$1" ] ;;
+  watch-arm64) kind=recorder recipe='' arch=aarch64 && [ "$name" = "$1" ] ;;
   fuzz) kind=fuzzer && read_target host-asan "${other_runtime:-current}" ;;
   fuzz-arm64) kind=fuzzer && read_target arm64-asan "${other_runtime:-current}" ;;
   java-asan | java-guard) kind=java && read_target "host-${name#java-}" "$other_runtime" && offers jni ;;
@@ -53,7 +56,7 @@ read_part() {
 
 if [ "$*" = all ]; then
   mapfile -t profiles < <(profile_names)
-  set -- fuzz fuzz-arm64 "${profiles[@]}" java-asan java-guard python python-arm64 guest models clusterfuzz
+  set -- fuzz fuzz-arm64 "${profiles[@]}" java-asan java-guard python python-arm64 watch watch-arm64 guest models clusterfuzz
 fi
 [ $# -gt 0 ] || usage
 for part; do
@@ -101,12 +104,13 @@ count=0
 for part; do
   say "part $((++count)) of $#: $part"
   read_part "$part"
-  [[ -z $recipe || $arch == "$host" ]] || need_qemu
+  [[ -z $recipe && $kind != recorder || $arch == "$host" ]] || need_qemu
   case $kind in
   models) need_models ;;
   clusterfuzz) need_wheels "$kind" ;;
   guest) need_guest ;;
   android) need_android_agent ;;
+  recorder) need_recorder "$arch" ;;
   fuzzer) need_fuzzer "$arch" ;;
   profile | java | python) need_agent "$arch" "${detector/noarena/asan}" ;;
   esac

@@ -25,7 +25,7 @@ for_tests=("${@:2}")
 case $tier in
 quick) for_tests+=(--skip default:: --skip full::) ;;
 default)
-  scripts/setup.sh fuzz host-asan host-asan@current java-asan arm64-guard python models
+  scripts/setup.sh fuzz host-asan host-asan@current java-asan arm64-guard python watch watch-arm64 models
   for_tests+=(--skip full::)
   ;;
 full) scripts/setup.sh all ;;

@@ -4,6 +4,8 @@
 fuzz_version=0.13.2
 # Written only when the machine's own Rust cannot get the aarch64 target. Git ignores it.
 override=$root/rust-toolchain.toml
+# Lazy binding lets the c binding run on an old library that lacks functions which only tflitec calls.
+agent_flags="-Crelro-level=partial -Cforce-frame-pointers=yes"
 
 has_target() { [ -d "$(cd "$root" && rustc --print target-libdir --target "$1-unknown-linux-gnu")" ]; }
 
@@ -93,8 +95,7 @@ keep() {
 
 # need_agent ARCH asan|tsan|hwasan|guard
 need_agent() {
-  # Lazy binding lets the c binding run on an old library that lacks functions which only tflitec calls.
-  local flags="-Crelro-level=partial -Cforce-frame-pointers=yes" features=tflitec triple=$1-unknown-linux-gnu own=()
+  local features=tflitec triple=$1-unknown-linux-gnu own=()
   # Only the last crate is compiled for a sanitizer, which links its runtime. All the agents share the other crates.
   case $2 in
   asan) own=(-Zsanitizer=address) ;;
@@ -105,9 +106,22 @@ need_agent() {
   [ "$1" != "$host" ] || features+=,java
   need_tflitec "$1"
   say "building the agent for $1 ($2)"
-  building="the agent" RUSTFLAGS=$flags build rustc --release --locked --target "$triple" -p tflite-repro-exec --features "$features" \
+  building="the agent" RUSTFLAGS=$agent_flags build rustc --release --locked --target "$triple" -p tflite-repro-exec --features "$features" \
     --bin tflite-repro-agent -- "${own[@]}"
   keep "${CARGO_TARGET_DIR:-$root/target}/$triple/release/tflite-repro-agent" "agents/$1-$2"
+}
+
+# need_recorder ARCH: the library that `watch` preloads, without our allocator and with it.
+need_recorder() {
+  local triple=$1-unknown-linux-gnu variant
+  say "building the recorder for $1"
+  for variant in plain:recorder guard:recorder,guard-heap; do
+    # With the agents' flags, so that they share the other crates. Its threads' variables must be reached without the
+    # loader, which may be the one that is calling `free`.
+    building="the recorder" usual_seconds=30 RUSTFLAGS=$agent_flags build rustc --release --locked --target "$triple" \
+      -p tflite-repro-exec --lib --crate-type cdylib --features "${variant#*:}" -- -Ztls-model=initial-exec
+    keep "${CARGO_TARGET_DIR:-$root/target}/$triple/release/libexec.so" "recorders/$1-${variant%:*}.so"
+  done
 }
 
 # It has the c binding alone, and leaves malloc to the device's own allocator.

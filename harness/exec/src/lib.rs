@@ -15,6 +15,8 @@ mod litert;
 mod memory;
 mod oracle;
 mod race;
+#[cfg(feature = "recorder")]
+mod record;
 mod resolver;
 
 pub use executor::execute;

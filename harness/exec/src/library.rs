@@ -186,6 +186,7 @@ pub fn silence_library() {
 }
 
 /// Kernels leak on their error paths. That is no crash, and looking for it costs a fuzzer most of its time.
+#[cfg(not(feature = "recorder"))]
 #[unsafe(no_mangle)]
 extern "C" fn __lsan_is_turned_off() -> c_int {
     1

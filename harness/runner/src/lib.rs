@@ -38,6 +38,6 @@ pub use run::{Class, Crash, Hex, LoadedLibrary, Outcome, Place, Record, Run, Xnn
 pub use runner::{Execute, Runner};
 pub use scratch::Scratch;
 pub use settings::{RuntimeChoice, Settings};
-pub use symbols::{BuildIds, Frame};
+pub use symbols::{Address, BuildIds, Frame, Modules, Symbols};
 pub use target::{Arch, Detector, Profile, RuntimeId, Target};
 pub use wheel::Wheel;

@@ -8,10 +8,10 @@ use object::{Object, ObjectSymbol, SymbolKind};
 use serde::{Deserialize, Serialize};
 
 /// A place in the code, as an agent or a sanitizer gives it.
-pub(crate) struct Address {
-    pub(crate) module: String,
-    pub(crate) offset: u64,
-    pub(crate) in_memcpy: bool,
+pub struct Address {
+    pub module: String,
+    pub offset: u64,
+    pub in_memcpy: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -73,7 +73,7 @@ fn short_name(name: &str) -> String {
 }
 
 /// Where the files are that a program names.
-pub(crate) enum Modules {
+pub enum Modules {
     Here,
     /// Where QEMU finds the guest's system libraries, and else here.
     Under(PathBuf),
@@ -81,13 +81,13 @@ pub(crate) enum Modules {
     Sent(HashMap<String, PathBuf>),
 }
 
-pub(crate) struct Symbols {
+pub struct Symbols {
     place: Modules,
     modules: HashMap<PathBuf, Option<Module>>,
 }
 
 impl Symbols {
-    pub(crate) fn new(place: Modules) -> Self {
+    pub fn new(place: Modules) -> Self {
         Symbols { place, modules: HashMap::new() }
     }
 
@@ -104,7 +104,7 @@ impl Symbols {
     }
 
     /// Innermost first. A module that cannot be read leaves the names empty.
-    pub(crate) fn frames(&mut self, stack: &[Address]) -> Vec<Frame> {
+    pub fn frames(&mut self, stack: &[Address]) -> Vec<Frame> {
         stack.iter().flat_map(|address| self.frames_at(address)).collect()
     }
 

@@ -7,6 +7,7 @@ mod judge;
 mod layout;
 mod reader;
 mod text;
+pub mod variables;
 mod writer;
 
 pub use call::{Call, Flags, Kind, Number, Outcome, Side, Text, Thread, element};

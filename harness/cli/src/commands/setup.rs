@@ -17,7 +17,7 @@ const SOURCES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/sources.rs
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  tflite-repro setup arm64-guard\n  tflite-repro setup fuzz host-asan")]
 pub(crate) struct Args {
-    /// A profile, or java-asan, java-guard, fuzz, fuzz-arm64, python, python-arm64, wheel, models, android or all. PART@RUNTIME takes another runtime
+    /// A profile, or java-asan, java-guard, fuzz, fuzz-arm64, python, python-arm64, wheel, watch, watch-arm64, models, android or all. PART@RUNTIME takes another runtime
     #[arg(value_name = "PART", default_values = ["arm64-guard", "host-asan"])]
     parts: Vec<String>,
 }

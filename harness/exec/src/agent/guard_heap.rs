@@ -1,4 +1,5 @@
-//! The guard profiles' malloc. Whether a stale read faults is otherwise up to the allocator.
+//! The malloc of the guard profiles and of `watch --guard`. Whether a stale read faults is otherwise up to the
+//! allocator.
 //!
 //! A block of `SMALLEST` bytes or more gets pages of its own and ends against an unmapped one. Freeing unmaps it,
 //! and its address is never used again, so a stale access is a SEGV_MAPERR. Smaller blocks go to the C library.
@@ -31,7 +32,7 @@ static PAUSES: AtomicUsize = AtomicUsize::new(0);
 static NEXT: AtomicUsize = AtomicUsize::new(REGION.start);
 static BLOCKS: AtomicUsize = AtomicUsize::new(0);
 static BYTES: AtomicUsize = AtomicUsize::new(0);
-static LIMIT: AtomicUsize = AtomicUsize::new(isize::MAX as usize);
+static LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 unsafe extern "C" {
     safe fn __libc_memalign(alignment: usize, size: usize) -> *mut c_void;
@@ -45,7 +46,7 @@ pub(super) fn set_limit(bytes: usize) {
 }
 
 /// For Google's wheels, which use XNNPACK and leave it no room behind their arenas.
-pub(super) fn allow_xnnpack_to_read_on() {
+pub(crate) fn allow_xnnpack_to_read_on() {
     SLACK.store(XNNPACK_EXTRA_BYTES, Relaxed);
 }
 
@@ -79,6 +80,9 @@ fn guarded(alignment: usize, size: usize) -> Option<*mut c_void> {
         return None;
     }
     check_limit(size);
+    if size > REGION.len() {
+        return None;
+    }
     let size = size + SLACK.load(Relaxed);
     let (page, alignment) = (page_size(), alignment.max(HEADER));
     let padded = size.next_multiple_of(alignment);
@@ -102,7 +106,7 @@ fn guarded(alignment: usize, size: usize) -> Option<*mut c_void> {
 }
 
 /// The size of a block, if it is one with a guard. A block that was already freed faults here.
-unsafe fn size_of_guarded(block: *mut c_void) -> Option<usize> {
+pub(crate) unsafe fn size_of_guarded(block: *mut c_void) -> Option<usize> {
     // SAFETY: every block in the region has a header.
     REGION.contains(&(block as usize)).then(|| unsafe { block.byte_sub(HEADER).cast::<usize>().read() })
 }

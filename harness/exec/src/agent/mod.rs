@@ -1,7 +1,7 @@
 //! The process that runs one case for the command line. See `scenario::protocol`.
 
 #[cfg(feature = "guard-heap")]
-mod guard_heap;
+pub(crate) mod guard_heap;
 mod lifeline;
 mod runtime;
 mod signals;

@@ -1,6 +1,5 @@
 //! A shell on a device, through the `ssh` or the `adb` program.
 
-use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -105,8 +104,7 @@ impl Link {
             return Err(Failure::Environment(anyhow!("{} cannot be reached, or has been lost.{said}", self.address)));
         };
         log.truncate(at);
-        // As a shell tells of a signal.
-        Ok(ExitStatus::from_raw(if status > 128 { i32::from(status) - 128 } else { i32::from(status) << 8 }))
+        Ok(super::Device::exit_status(status))
     }
 
     /// What a script prints, if it succeeds. `input` is a file for it to read.

@@ -4,6 +4,7 @@
 mod link;
 pub(crate) mod mirror;
 mod parts;
+mod script;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
@@ -137,7 +138,7 @@ impl Device {
     }
 
     /// Sends a file unless it is there, and gives its path as a program on the device sees it.
-    pub(crate) fn send(&self, path: &Path) -> Result<String> {
+    pub fn send(&self, path: &Path) -> Result<String> {
         self.send_as(path, path)
     }
 

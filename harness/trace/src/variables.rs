@@ -1,0 +1,18 @@
+//! The names on which `watch` and the recorders in a program agree.
+
+/// The variable with the folder for traces. Without it, nothing is recorded.
+pub const TRACES: &str = "TFLITE_REPRO_TRACES";
+/// The variable that, if set, asks for the latest data of each input.
+pub const KEEP_DATA: &str = "TFLITE_REPRO_KEEP_DATA";
+/// The variable with a folder for links to the files that a process has loaded.
+pub const LOADED: &str = "TFLITE_REPRO_LOADED";
+
+/// Beside the folder for traces. It has each model as `SHA256.tflite`.
+pub const MODELS_FOLDER: &str = "models";
+
+/// How the name of a link to a program starts.
+pub const PROGRAM_LINK: &str = "program-";
+/// The same for a shared library.
+pub const LIBRARY_LINK: &str = "library-";
+/// The same for a file that a stack names.
+pub const STACK_LINK: &str = "stack-";
