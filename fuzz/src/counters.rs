@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use scenario::protocol::Event;
-use scenario::{Case, Reply, Skip, StepKind};
+use scenario::{Case, Reply, Skip, Step};
 
 #[derive(Default)]
 struct Totals {
@@ -46,19 +46,24 @@ impl Drop for Totals {
 
 pub(crate) struct Run<'a> {
     case: &'a Case,
-    kind: Option<StepKind>,
+    step: Option<&'a Step>,
     invokes: u32,
 }
 
 impl<'a> Run<'a> {
     pub(crate) fn new(case: &'a Case) -> Self {
-        Run { case, kind: None, invokes: 0 }
+        Run { case, step: None, invokes: 0 }
     }
 
     pub(crate) fn see(&mut self, event: &Event) {
         match event {
-            Event::Next { index } => self.kind = self.case.steps.get(*index).map(|step| step.kind()),
-            Event::After(Reply::Done) => self.invokes += u32::from(self.kind == Some(StepKind::Invoke)),
+            Event::Next { index } => self.step = self.case.steps.get(*index),
+            Event::After(Reply::Done) if matches!(self.step, Some(Step::Invoke { .. })) => self.invokes += 1,
+            Event::After(reply) => {
+                if let Some(oracle) = self.step.and_then(|step| self.case.oracle_of(step)) {
+                    crate::comparisons::count(oracle, reply);
+                }
+            }
             Event::OutputsChecked(count) => TOTALS.with_borrow_mut(|totals| totals.values += *count as u64),
             Event::Skipped(skip) => TOTALS.with_borrow_mut(|totals| match skip {
                 Skip::KnownFault(id) => *totals.known.entry(id.clone()).or_default() += 1,

@@ -1,5 +1,6 @@
 //! What joins libFuzzer to cases: reading an input, mutating it and running it.
 
+mod comparisons;
 mod counters;
 mod models;
 mod reach;
@@ -92,6 +93,7 @@ pub fn start() {
     LazyLock::force(&SKIPPED);
     LazyLock::force(&ALLOWED);
     LazyLock::force(&reach::LIMIT);
+    LazyLock::force(&comparisons::EVERY);
     LEARNT.with(|_| ());
     if let Some(path) = std::env::var_os("TFLITE_REPRO_MODELS") {
         MODELS.set(Models::find(path.as_ref()).unwrap_or_else(|error| fail(2, error)));
@@ -184,6 +186,7 @@ pub fn mutate(
     renew_spare();
     let mut case = MODELS.with_borrow_mut(|models| {
         let (entry, parent) = models.next(Case::from_bytes(&data[..size]).ok());
+        let parent = parent.map(Case::without_comparisons);
         let app_elements = parent.as_ref().and_then(|it| it.explore.as_ref()).map_or(0, |it| it.app_elements);
         let mut case = vary(parent, seed ^ SALT.get(), entry.map_or(SYNTHESISED.0, |it| Source::Users(&it.subject)));
         // Stored in the input, so that an artifact replays the same way with or without the variables.
@@ -192,7 +195,7 @@ pub fn mutate(
         if app_elements > 0 && (seed >> 16).is_multiple_of(2) {
             case = case.with_a_size_nudged(seed);
         }
-        reach::confine(case, seed).recorded_on(RUNTIME.clone())
+        comparisons::add_to(reach::confine(case, seed), seed).recorded_on(RUNTIME.clone())
     });
     REPEATS.with_borrow(|repeats| repeats.shorten(&mut case));
     loop {

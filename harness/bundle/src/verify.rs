@@ -8,7 +8,7 @@ use std::time::Duration;
 use regex::Regex;
 use runner::text::printable;
 use runner::{Class, Crash, Detector, Kit, Outcome, Result, Runner, RuntimeChoice, Wheel, process};
-use scenario::{Binding, Rule};
+use scenario::{Binding, Rule, StepKind};
 use triage::CopyFault;
 
 use crate::language::Language;
@@ -33,6 +33,9 @@ pub(crate) fn marks(script: &Script, language: Language, detector: Detector) -> 
             marks.extend(run.exception.clone());
             let is_copy = language == Language::C && run.buffer_bytes.is_some();
             marks.extend(run.tensor_bytes.filter(|_| is_copy).map(|bytes| format!("the tensor has {bytes} bytes")));
+        }
+        (Outcome::Violation, _) if run.step_kind == Some(StepKind::Compare) => {
+            marks.extend(["the outputs differ".into(), format!("died in step {number}.")]);
         }
         (Outcome::Timeout, _) => marks.push(format!("timed out in step {number}.")),
         (Outcome::Crash, Some(crash)) => {

@@ -128,6 +128,9 @@ impl<'a> Writer<'a> {
         let (folder, runner, language, (case, run)) = (&self.folder, self.runner, self.language, self.contents.repro);
         let (arch, detector) = (runner.target().arch, runner.target().detector.of_agent());
         language.write_support(folder, runner)?;
+        if language == Language::C && case.has_comparison() {
+            folder.put("src/compare.h", include_str!("files/compare.h"))?;
+        }
         if detector == Detector::Guard {
             folder.put("src/guard.c", include_str!("files/guard.c"))?;
         }

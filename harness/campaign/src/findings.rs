@@ -122,10 +122,10 @@ impl Examiner<'_> {
         // Conditions that someone has written for a fault are narrower than any that follow from one case.
         let when = near.map_or_else(|| vec![moment.trigger()], |fault| fault.when.clone());
 
-        // A hang or a lack of memory has no frames to tell it by.
+        // A hang, a lack of memory or a difference between two runs has no frames to tell it by.
         let signature = match run.blame {
-            Some(_) => sample.identity.signature.clone(),
-            None => format!("{} {model}", sample.identity.signature),
+            Some(_) if run.step_kind != Some(scenario::StepKind::Compare) => sample.identity.signature.clone(),
+            _ => format!("{} {model}", sample.identity.signature),
         };
         let id = self.new_id(case, run);
         let mut finding = Finding {

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 
 use scenario::protocol::Event;
 use scenario::{
-    BufferFacts, Case, Claim, Contract, Facts, FaultsToSkip, Handle, Model, Moment, Port, Reply, Size, Skip, Step,
-    StepKind, Tensor, TensorFacts, Verdict, limits,
+    BufferFacts, Case, Claim, Contract, Facts, FaultsToSkip, Handle, History, Model, Moment, NotComparable, Port,
+    Reply, Size, Skip, Step, StepKind, Tensor, TensorFacts, Tolerance, Verdict, limits,
 };
 
 use crate::barrier::behind_barrier;
 use crate::binding::{self, Binding, Items, unsupported};
 use crate::buffer::Layout;
+use crate::differential::{self, Comparison};
 use crate::memory::Memory;
 use crate::oracle::{self, Sides, Violation};
 use crate::{Error, Library};
@@ -42,6 +43,7 @@ pub(crate) fn execute_through<'a>(
         memory: Memory::default(),
         views: BTreeMap::new(),
         outputs_written: false,
+        history: History::of(case),
         report,
     };
     for (index, step) in case.steps.iter().enumerate() {
@@ -76,6 +78,7 @@ struct Executor<'a, 'r> {
     views: BTreeMap<Handle, TensorFacts>,
     /// A constant output is computed once, so after a write to an output its value is no longer known.
     outputs_written: bool,
+    history: Option<History<'a>>,
     report: &'r mut dyn FnMut(Event),
 }
 
@@ -88,6 +91,9 @@ impl Executor<'_, '_> {
                 return Ok(());
             }
         };
+        if let Step::Compare { on, reference } = *step {
+            return self.compare(step, (on, reference), facts, verdict);
+        }
         (self.report)(Event::Before { verdict, facts: Cow::Borrowed(&facts) });
 
         if let Some(on) = step.session().filter(|_| facts.writes) {
@@ -106,6 +112,9 @@ impl Executor<'_, '_> {
         let reply = self.act(step, &facts).map_err(Stop::Failed)?;
         (self.report)(Event::After(reply.clone()));
         self.contract.advance(step, &facts, verdict, &reply);
+        if let Some(history) = &mut self.history {
+            history.advance(step, &facts, &reply);
+        }
 
         oracle::check_status(verdict, &reply).map_err(Stop::Violation)?;
         if let (Some(before), Some(buffer)) = (sides, facts.buffer)
@@ -122,6 +131,40 @@ impl Executor<'_, '_> {
             (self.report)(Event::OutputsChecked(compared));
         }
         Ok(())
+    }
+
+    /// A comparison that cannot be made is unsupported, so that it is never taken for one that found no difference.
+    fn compare(
+        &mut self,
+        step: &Step,
+        (on, reference): (Handle, Handle),
+        mut facts: Facts,
+        verdict: Verdict,
+    ) -> Result<(), Stop> {
+        let tolerance = self.tolerance(on, reference);
+        facts.tolerance = tolerance.ok();
+        (self.report)(Event::Before { verdict, facts: Cow::Borrowed(&facts) });
+        let oracle = self.case.oracle_of(step).expect("a valid case makes both sessions");
+        let compare = |tolerance| differential::compare(&*self.binding, on, reference, oracle, tolerance);
+        match tolerance.map_or_else(Comparison::NotComparable, compare) {
+            Comparison::NotComparable(why) => (self.report)(Event::After(unsupported(why.into()))),
+            Comparison::Agree(values) => {
+                (self.report)(Event::After(Reply::Done));
+                (self.report)(Event::OutputsChecked(values));
+            }
+            Comparison::Differ(violation) => {
+                (self.report)(Event::After(Reply::Done));
+                return Err(Stop::Violation(violation));
+            }
+        }
+        Ok(())
+    }
+
+    fn tolerance(&self, on: Handle, reference: Handle) -> Result<Tolerance, NotComparable> {
+        if self.contract.broken().is_some() || self.outputs_written {
+            return Err(NotComparable::Tampered);
+        }
+        self.history.as_ref().expect("a case that compares has a history").tolerance(on, reference)
     }
 
     /// Observes and judges a step, and each call of a race, or says why it is left out.
@@ -189,7 +232,7 @@ impl Executor<'_, '_> {
             (Step::OpenRunner { signature, .. }, Some(on)) => {
                 facts.out_of_range = usize::from(*signature) >= self.binding.count(on, Items::Signatures);
             }
-            (Step::Allocate { .. } | Step::Invoke { .. }, Some(on)) => {
+            (Step::Allocate { .. } | Step::Invoke { .. } | Step::Compare { .. }, Some(on)) => {
                 let count = self.binding.count(on, Items::Inputs).min(u8::MAX.into()) as u8;
                 facts.inputs = (0..count).filter_map(|index| self.binding.describe(on, Tensor::Input(index))).collect();
                 let allocated = self.contract.is_allocated(on);

@@ -8,6 +8,7 @@ mod barrier;
 mod binding;
 mod buffer;
 mod cpython;
+mod differential;
 mod executor;
 pub mod libfuzzer;
 mod library;

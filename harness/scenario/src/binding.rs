@@ -70,6 +70,8 @@ pub struct Abilities {
     pub has_unsigned_arrays: bool,
     /// A tensor's data is in a tensor buffer that the caller makes and destroys, and all of it in an environment.
     pub has_tensor_buffers: bool,
+    /// It has the step `Compare`.
+    pub compares_outputs: bool,
 }
 
 impl Binding {
@@ -88,6 +90,7 @@ impl Binding {
             views_block_calls: false,
             has_unsigned_arrays: false,
             has_tensor_buffers: false,
+            compares_outputs: true,
         };
         match self {
             Binding::C => C_API,
@@ -96,6 +99,7 @@ impl Binding {
                 can_apply_xnnpack: false,
                 promises_safety: true,
                 writes_views_through_tensor: true,
+                compares_outputs: false,
                 ..C_API
             },
             Binding::Java => Abilities {
@@ -105,6 +109,7 @@ impl Binding {
                 may_close_twice: true,
                 checks_copies: true,
                 copies_by_running: true,
+                compares_outputs: false,
                 ..C_API
             },
             Binding::Python => Abilities {
@@ -120,6 +125,7 @@ impl Binding {
                 is_fuzzed: false,
                 xnnpack_by_default: true,
                 has_tensor_buffers: true,
+                compares_outputs: false,
                 ..C_API
             },
         }

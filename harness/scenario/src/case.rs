@@ -258,6 +258,7 @@ fn check_limits(step: &Step) -> Result<(), String> {
         Step::Invoke { with: Some(lists), .. } if lists.len().max(lists.concat().len()) > limits::VALUES => {
             Err(format!("it has more than the limit of {} values", limits::VALUES))
         }
+        Step::Compare { on, reference } if on == reference => Err("a session cannot be its own reference".into()),
         Step::Race { rounds, .. } if !(1..=limits::ROUNDS).contains(rounds) => {
             Err(format!("rounds must be from 1 to {}", limits::ROUNDS))
         }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::lifetimes::Lifetimes;
-use crate::{Abilities, Case, Element, Graph, Handle, Model, Rule, Step, StepKind, Tensor, limits};
+use crate::{Abilities, Case, Element, Graph, Handle, Model, Rule, Step, StepKind, Tensor, Tolerance, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -55,7 +55,7 @@ pub struct Facts {
     /// The address and size that the view's tensor has now; zeros when it has no data.
     pub now: Option<(u64, u64)>,
     pub buffer: Option<BufferFacts>,
-    /// The session's inputs, before allocating or invoking.
+    /// The session's inputs, before allocating, invoking or comparing.
     pub inputs: Vec<TensorFacts>,
     /// The step is an invoke with values, and the tensors are sure to be there to write.
     pub writes: bool,
@@ -63,6 +63,8 @@ pub struct Facts {
     pub unallocated: bool,
     /// The tensor may point to memory from an earlier allocation. See `Contract::is_left_over`.
     pub data_is_not_its_own: bool,
+    /// The step compares two runs, which must agree so closely.
+    pub tolerance: Option<Tolerance>,
 }
 
 #[derive(Clone, Copy)]
@@ -204,6 +206,7 @@ impl Contract {
             | Step::UnmapModel { model, .. }
             | Step::CreateInterpreter { model, .. } => self.models[usize::from(model)].is_some(),
             Step::ReleaseBuffer { buffer } => self.released[usize::from(buffer)].is_some(),
+            Step::Compare { reference, .. } => self.session(reference).is_some(),
             _ => step.raced().all(|call| self.has_handles(call)),
         };
         own && step.session().is_none_or(|on| self.session(on).is_some())

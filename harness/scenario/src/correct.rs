@@ -86,7 +86,16 @@ pub fn corrections(case: &Case, index: Option<usize>, rule: Option<Rule>, tensor
     if case.uses_xnnpack() {
         found.push(twin.with("XNNPACK is off.", |steps| *steps = without_xnnpack.steps));
     }
+    if case.has_comparison() {
+        found.push(twin.with("Each interpreter has one thread.", |steps| steps.iter_mut().for_each(use_one_thread)));
+    }
     found.into_iter().flatten().collect()
+}
+
+fn use_one_thread(step: &mut Step) {
+    if let Step::CreateInterpreter { threads, .. } = step {
+        *threads = 1;
+    }
 }
 
 /// For a binding that refuses calls while a view exists.

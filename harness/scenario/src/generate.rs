@@ -173,6 +173,8 @@ impl<'a> Context<'a> {
             | StepKind::WrapBuffer
             | StepKind::DestroyTensorBuffer
             | StepKind::DestroyEnvironment => (false, 0),
+            // It needs two sessions that ran alike, which `Case::compared` makes.
+            StepKind::Compare => (false, 0),
             StepKind::ReleaseBuffer => (buffer, 1),
             StepKind::CopyIn => (session && buffer, 14),
             StepKind::CopyOut => (session && buffer, 8),
@@ -275,6 +277,7 @@ impl<'a> Context<'a> {
             StepKind::MakeArray
             | StepKind::WrapBuffer
             | StepKind::DestroyTensorBuffer
+            | StepKind::Compare
             | StepKind::DestroyEnvironment => return Err(arbitrary::Error::EmptyChoose),
             StepKind::ReleaseBuffer => Step::ReleaseBuffer { buffer: buffer(u)? },
             StepKind::CopyIn => {

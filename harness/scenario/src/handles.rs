@@ -45,6 +45,10 @@ pub(crate) fn visit(step: &mut Step, each: &mut impl FnMut(Kind, Role, &mut Hand
         | Step::Cancel { on }
         | Step::DestroyTensorBuffer { on, .. }
         | Step::Delete { on } => each(Session, Uses, on),
+        Step::Compare { on, reference } => {
+            each(Session, Uses, on);
+            each(Session, Uses, reference);
+        }
         Step::DestroyEnvironment => {}
         Step::MakeBuffer { buffer, size, capacity, .. } => {
             for size in [Some(size), capacity.as_mut()].into_iter().flatten() {

@@ -3,6 +3,7 @@
 mod binding;
 mod builder;
 mod case;
+mod compare;
 mod contract;
 mod correct;
 mod draw;
@@ -29,6 +30,7 @@ mod trigger;
 pub use binding::{Abilities, Binding, Interface};
 pub use builder::{InterpreterOptions, Steps};
 pub use case::{Case, Expect, Explore, FileRef, InvalidCase};
+pub use compare::{History, NotComparable, Oracle, Output, Tolerance};
 pub use contract::{BufferFacts, Contract, Facts, Reply, TensorFacts, Verdict};
 pub use correct::corrections;
 pub use draw::draw;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Case, Facts, KnownFault, Reply, Skip, Verdict};
 
 /// Changes whenever the messages do.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 
 /// The name under which an agent loads its runtime.
 pub const RUNTIME_NAME: &str = "libtflite-runtime.so";
@@ -69,7 +69,7 @@ pub enum Event<'a> {
         facts: Cow<'a, Facts>,
     },
     After(Reply),
-    /// So many output values were compared with the known arithmetic, and were right.
+    /// So many output values were compared with the known arithmetic or with another run, and were right.
     OutputsChecked(usize),
     /// The process's threads after an invoke, the harness's own among them.
     Threads(usize),

@@ -70,6 +70,12 @@ pub enum Step {
         #[serde(default, skip_serializing_if = "is_default")]
         with: Option<Vec<Vec<i64>>>,
     },
+    /// Holds the outputs of a session to those of another, when both have just run on the same inputs.
+    /// The way in which the two were made decides the [`crate::Oracle`].
+    Compare {
+        on: Handle,
+        reference: Handle,
+    },
     Cancel {
         on: Handle,
     },
@@ -327,6 +333,7 @@ impl Step {
             | Step::Resize { on, .. }
             | Step::Allocate { on }
             | Step::Invoke { on, .. }
+            | Step::Compare { on, .. }
             | Step::Cancel { on }
             | Step::Delete { on }
             | Step::CopyIn { on, .. }

@@ -23,7 +23,9 @@ fn version_1_opens_whole_in_both_forms() {
     let more = Case::from_bytes(text.as_bytes()).unwrap();
     let compiled = Case::from_bytes(include_bytes!("frozen/v1-compiled-model.ron")).unwrap();
     assert_eq!(Case::from_bytes(&compiled.to_artifact().unwrap()).unwrap(), compiled);
-    let steps = case.steps.iter().chain(&more.steps).chain(&compiled.steps);
+    let compared = Case::from_bytes(include_bytes!("frozen/v1-compare.ron")).unwrap();
+    assert_eq!(Case::from_bytes(&compared.to_artifact().unwrap()).unwrap(), compared);
+    let steps = case.steps.iter().chain(&more.steps).chain(&compiled.steps).chain(&compared.steps);
     let kinds: HashSet<_> = steps.flat_map(|step| step.raced().chain([step])).map(Step::kind).collect();
     assert_eq!(kinds.len(), StepKind::VARIANTS.len());
     let words = |text: &str| text.replace("backing: Heap", "").replace([' ', '\n', ','], "");

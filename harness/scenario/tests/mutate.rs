@@ -38,10 +38,15 @@ fn every_kind_of_step_and_model_is_generated() {
             }
         }
     }
-    // All but those of the bindings that libFuzzer does not drive.
+    // All but those of the bindings that libFuzzer does not drive, and the comparison, which is added afterwards.
     let missing: Vec<StepKind> = StepKind::VARIANTS.iter().copied().filter(|kind| !kinds.contains(kind)).collect();
-    let of_other_bindings =
-        [StepKind::MakeArray, StepKind::WrapBuffer, StepKind::DestroyTensorBuffer, StepKind::DestroyEnvironment];
+    let of_other_bindings = [
+        StepKind::Compare,
+        StepKind::MakeArray,
+        StepKind::WrapBuffer,
+        StepKind::DestroyTensorBuffer,
+        StepKind::DestroyEnvironment,
+    ];
     assert_eq!(HashSet::<StepKind>::from_iter(missing), HashSet::from(of_other_bindings));
     // All but the int32 convolution.
     assert_eq!(models.len(), Graph::VARIANTS.len() * Element::BASIC.len() - 1);

@@ -91,6 +91,35 @@ def copy_what_fits(to: Any, source: Any) -> None:
     bytes_of(to)[:length] = bytes_of(source)[:length]
 
 
+def differences(values: Any, expected: Any, absolute: float, relative: float, steps: int) -> Any:
+    """The places at which two flat arrays are further apart than the tolerance."""
+    if values.dtype.kind == "c":
+        values, expected = values.view(numpy.float32), expected.view(numpy.float32)
+    with numpy.errstate(all="ignore"):
+        if values.dtype.kind == "f":
+            agree = numpy.isclose(values, expected, relative, absolute, equal_nan=True)
+            if relative > 0:
+                # Kernels differ in what they give for a result that is not finite.
+                agree |= ~(abs(expected) < 1e30)
+        elif values.dtype.kind in "iu" and values.itemsize <= 2:
+            agree = abs(values.astype(int) - expected) <= steps
+        else:
+            agree = values == expected
+    return [(place, values[place], expected[place]) for place in numpy.flatnonzero(~agree)]
+
+
+def compare(interpreter: Any, reference: Any, absolute: float, relative: float, steps: int) -> None:
+    """Ends the program at the first output that differs from the reference's."""
+    for number, (ours, theirs) in enumerate(zip(interpreter.get_output_details(), reference.get_output_details())):
+        if list(ours["shape"]) != list(theirs["shape"]):
+            sys.exit(f"the outputs differ: output {number} has the shape {ours['shape']}, and {theirs['shape']}")
+        if 0 in ours["shape"]:
+            continue
+        values, expected = interpreter.get_tensor(ours["index"]), reference.get_tensor(theirs["index"])
+        for place, value, right in differences(values.ravel(), expected.ravel(), absolute, relative, steps):
+            sys.exit(f"the outputs differ: element {place} of output {number} is {value}, and {right} in the reference")
+
+
 def race(rounds: int, *sides: Callable[[bool], None]) -> None:
     """Runs each side on a thread of its own, and tells it which round is the last."""
     start = threading.Barrier(len(sides))

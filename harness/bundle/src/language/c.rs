@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use runner::Record;
 use scenario::{Backing, Claim, Handle, Reply, Step, Tensor};
 
+use super::tolerance;
 use crate::script::{Script, escaped, indented, list};
 
 struct Writer<'a> {
@@ -26,7 +27,8 @@ pub(super) fn program(script: &Script) -> String {
         body.extend(open.into_iter().map(|on| writer.call(&Step::Delete { on }) + ";"));
     }
     let (variables, body) = (indented(0, &writer.variables), indented(2, body));
-    format!("#include \"support.h\"\n\n{variables}\n{}int main(void) {{\n{body}}}\n", writer.functions)
+    let header = if script.case.has_comparison() { "compare.h" } else { "support.h" };
+    format!("#include \"{header}\"\n\n{variables}\n{}int main(void) {{\n{body}}}\n", writer.functions)
 }
 
 /// The statements that make and fill a buffer, whose variable is declared.
@@ -185,6 +187,12 @@ impl Writer<'_> {
                 };
                 let writes: String = self.script.writes(step, record).into_iter().map(write).collect();
                 format!("// {step}\n{writes}check({});", self.call(step))
+            }
+            Step::Compare { on, reference } => {
+                let function =
+                    if self.script.parent(on).is_some() { "compare_runners" } else { "compare_interpreters" };
+                let (on, reference) = (self.script.session(on), self.script.session(reference));
+                format!("{function}({on}, {reference}, (Tolerance){{{}}});", tolerance(record, "."))
             }
             Step::Delete { .. } | Step::ReadView { .. } | Step::WriteView { .. } => self.call(step) + ";",
             _ => {

@@ -103,7 +103,11 @@ fn statements(script: &Script, step: &Step, record: &Record) -> String {
         }
         Step::DestroyTensorBuffer { on, tensor } => format!("destroy_buffer(&compiled{on}, {});", place(on, tensor)),
         Step::DestroyEnvironment => "LiteRtDestroyEnvironment(environment);".into(),
-        Step::OpenRunner { .. } | Step::Cancel { .. } | Step::MakeArray { .. } | Step::Race { .. } => {
+        Step::Compare { .. }
+        | Step::OpenRunner { .. }
+        | Step::Cancel { .. }
+        | Step::MakeArray { .. }
+        | Step::Race { .. } => {
             unreachable!("{} is unsupported in CompiledModel, and so did not run", step.kind())
         }
     }

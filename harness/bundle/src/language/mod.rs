@@ -6,7 +6,7 @@ mod java;
 pub(crate) mod python;
 mod rust;
 
-use runner::Runner;
+use runner::{Record, Runner};
 use scenario::{Binding, Case, Step};
 
 use crate::folder::Folder;
@@ -36,6 +36,12 @@ pub(crate) struct Program {
     /// Below the bundle's `src`.
     pub(crate) file: String,
     pub(crate) source: String,
+}
+
+/// The tolerance of a comparison that was made, as named numbers. `prefix` stands before each name.
+fn tolerance(record: &Record, prefix: &str) -> String {
+    let it = record.facts.tolerance.expect("a comparison that was made has a tolerance");
+    format!("{prefix}absolute={}, {prefix}relative={}, {prefix}steps={}", it.absolute(), it.relative(), it.steps())
 }
 
 impl Language {

@@ -3,6 +3,7 @@
 use runner::Record;
 use scenario::{Case, Handle, Interface, Length, Step, Tensor};
 
+use super::tolerance;
 use crate::script::{Script, escaped, indented};
 
 const START: &str = "import numpy\nfrom support import *\n\n";
@@ -74,6 +75,9 @@ fn statements(script: &Script, step: &Step, record: &Record) -> Vec<String> {
             };
             let writes = script.writes(step, record).into_iter().map(write);
             return writes.chain([format!("interpreter{on}.invoke()")]).collect();
+        }
+        Step::Compare { on, reference } => {
+            format!("compare(interpreter{on}, interpreter{reference}, {})", tolerance(record, ""))
         }
         Step::Delete { on } => format!("del interpreter{on}"),
         Step::MakeBuffer { buffer, .. } => return make_buffer(script, buffer),

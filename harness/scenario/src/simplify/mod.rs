@@ -40,11 +40,12 @@ pub(crate) fn candidates(case: &Case, file_ports: &[Port]) -> Vec<Case> {
     // A graph with known arithmetic shrinks together with its inputs. A form's own shapes are the simplest that it has.
     let ports = if matches!(case.model, Model::Synthetic(_)) { Vec::new() } else { case.ports_or(file_ports) };
     for (index, step) in case.steps.iter().enumerate() {
-        found.extend(steps(step, &ports).into_iter().map(|step| {
+        for simpler in steps(step, &ports) {
+            found.extend(case.replacing_in_each_session(step, &simpler));
             let mut case = case.clone();
-            case.steps[index] = step;
-            case
-        }));
+            case.steps[index] = simpler;
+            found.push(case);
+        }
     }
     found
 }

@@ -80,6 +80,11 @@ impl Form {
         options
     }
 
+    /// Whether a tensor keeps its values from one invoke to the next.
+    pub(crate) fn has_state(&self) -> bool {
+        self.graphs.iter().flat_map(|graph| &graph.tensors).any(|tensor| tensor.storage == Storage::State)
+    }
+
     /// Whether `constant` makes another model of it.
     pub(crate) fn has_parameters(&self) -> bool {
         self.main().with_parameters().any(|(_, is_parameter)| is_parameter)
