@@ -4,7 +4,7 @@
 //! production-grade, benign model reaches it. Every other crash belongs in LiteRT's public tracker.
 
 use runner::{Class, Crash, Hex, Outcome, Run};
-use scenario::{Blame, Case, FileRef, Model, Step};
+use scenario::{Blame, Case, FileRef, Model, Reach, Step};
 use serde::Serialize;
 use triage::{Access, Signal};
 
@@ -65,11 +65,8 @@ fn keeps_declared_shapes(case: &Case, file: &FileRef) -> bool {
 fn may_be_vulnerability(case: &Case, harm: Harm) -> bool {
     match &case.model {
         Model::File(file) => harm != Harm::OnlyStops && keeps_declared_shapes(case, file),
-        // Ours are no production models. But what one does at its own shapes, a real one with that operator may do.
-        generated => {
-            let resizes = case.steps.iter().any(|step| matches!(step, Step::Resize { .. }));
-            harm == Harm::Corrupts && !resizes && !generated.may_be_invalid()
-        }
+        // Ours are no production models. But what one does at the shapes that it declares, a real one may do.
+        generated => harm == Harm::Corrupts && case.reach(&[]) != Reach::Any && !generated.may_be_invalid(),
     }
 }
 
@@ -136,6 +133,7 @@ mod tests {
         assert!(is_private(&generated, None, Harm::Corrupts));
         assert!(!is_private(&generated, None, Harm::StrayRead));
         assert!(!is_private(&generated, Some(&[2, 4]), Harm::Corrupts));
+        assert!(is_private(&generated.declaring_dynamic().unwrap(), Some(&[2, 4]), Harm::Corrupts));
         assert!(is_private(&users, Some(&[2, 4]), Harm::StrayRead));
         assert!(!is_private(&users, Some(&[2, 0]), Harm::Corrupts));
         assert!(!is_private(&users, Some(&[2, 3, 1]), Harm::Corrupts));

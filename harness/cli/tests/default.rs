@@ -6,6 +6,7 @@ mod support;
 mod default {
     mod bad_input;
     mod campaign;
+    mod composed;
     mod export;
     mod fuzzer;
     mod java;

@@ -8,7 +8,7 @@ use ron::extensions::Extensions;
 use ron::ser::PrettyConfig;
 use serde::Deserialize;
 
-use crate::{Case, Expect, InvalidCase, Step, limits};
+use crate::{Case, Expect, InvalidCase, Model, Step, limits};
 
 #[derive(Debug, thiserror::Error)]
 pub enum FormatError {
@@ -85,9 +85,15 @@ impl Case {
         Ok(case)
     }
 
-    /// RON, one step to a line. Fails on a path that is not UTF-8.
+    /// RON, with one step or operator to a line. Fails on a path that is not UTF-8.
     pub fn to_text(&self) -> Result<String, ron::Error> {
-        to_text(self, 2)
+        let text = to_text(self, 2)?;
+        let Model::Composed(model) = &self.model else { return Ok(text) };
+        let operators: Vec<String> = model.nodes().iter().map(|node| to_text(node, 0)).collect::<Result<_, _>>()?;
+        let operators: Vec<&str> = operators.iter().map(|line| line.trim_end()).collect();
+        let on_one_line = format!("\n        operators: [{}]", operators.join(", "));
+        let on_many = format!("\n        operators: [\n            {},\n        ]", operators.join(",\n            "));
+        Ok(text.replacen(&on_one_line, &on_many, 1))
     }
 
     /// The fuzzer's form. Fails on a path that is not UTF-8.

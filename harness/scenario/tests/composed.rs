@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::convert::Infallible;
 
 use scenario::{Case, Composed, Model, Reach, Step, limits, shrink};
+use sha2::Digest;
 
 /// Fresh models, each followed by a line of its edits.
 fn models(count: u64) -> impl Iterator<Item = Composed> {
@@ -31,6 +32,26 @@ fn every_drawn_or_edited_model_is_valid_and_survives_both_forms() {
         assert_eq!(Case::from_bytes(case.to_text().unwrap().as_bytes()).unwrap(), case);
         assert_eq!(&case.model.to_bytes().unwrap()[4..8], b"TFL3");
     }
+}
+
+/// A line has the hash of a model's file, and the model as a case gives it. Together they use every operation.
+#[test]
+fn every_stored_model_keeps_its_bytes() {
+    for line in include_str!("frozen/composed-v1.tsv").lines() {
+        let (expected, model) = line.split_once('\t').unwrap();
+        let case = Case::from_bytes(format!("(version: 1, binding: c, model: {model}, steps: [])").as_bytes()).unwrap();
+        let hash = hex::encode(sha2::Sha256::digest(case.model.to_bytes().unwrap()));
+        assert_eq!(&hash[..12], expected, "{model}");
+    }
+}
+
+#[test]
+fn a_stored_case_opens_whole_and_is_written_as_it_was() {
+    let text = include_str!("frozen/v1-composed.ron");
+    let case = Case::from_bytes(text.as_bytes()).unwrap();
+    assert_eq!(case.to_text().unwrap(), text.split_once('\n').unwrap().1);
+    assert_eq!((composed(&case).operators().len(), case.model.signatures()), (6, 2));
+    assert_eq!(case.reach(&[]), Reach::Declared);
 }
 
 #[test]

@@ -1,6 +1,23 @@
-//! Variants of the operator models, on the real library.
+//! Variants of the operator models, and the forms that 2.14 lacks, on the real library.
+
+use scenario::{Case, Expect, Form, Step, forms};
 
 use crate::support::{Scratch, json};
+
+#[test]
+fn each_form_that_2_14_lacks_runs_twice_on_current() {
+    let scratch = Scratch::new();
+    let models: Vec<_> = forms().iter().filter(|form| form.is_newer_than_2_14()).flat_map(Form::models).collect();
+    for (number, model) in models.iter().enumerate() {
+        let mut case = Case::plain_use(model);
+        case.steps.push(Step::Invoke { on: 0, with: Some(Vec::new()) });
+        case.expect = Expect::Clean;
+        scratch.file(&format!("{number}.ron"), case.to_text().unwrap());
+    }
+    let answer = json(0, &[&"run", &scratch.path(""), &"--runtime=current"]);
+    assert_eq!(answer["results"].as_array().unwrap().len(), models.len());
+    assert_eq!(json(1, &[&"run", &scratch.path("0.ron"), &"--runtime=2.14"])["results"][0]["outcome"], "refused");
+}
 
 #[test]
 fn a_variant_runs_and_one_that_fails_at_its_own_shapes_is_the_models_fault() {

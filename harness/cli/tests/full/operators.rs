@@ -1,4 +1,4 @@
-//! Every model of the operator table, on the real library.
+//! Every model of the operator table that 2.14 can run, on that library. The default tier runs the newer ones.
 
 use scenario::{Binding, Case, Expect, Model, OperatorModel, Step, forms};
 
@@ -7,7 +7,8 @@ use crate::support::Scratch;
 /// With a heap block for each tensor, so that no overflow hides in the arena.
 fn each_loads_and_runs_twice(half: usize) {
     let scratch = Scratch::new();
-    let chosen: Vec<Model> = forms().iter().skip(half).step_by(2).flat_map(scenario::Form::models).collect();
+    let forms = forms().iter().filter(|form| !form.is_newer_than_2_14());
+    let chosen: Vec<Model> = forms.skip(half).step_by(2).flat_map(scenario::Form::models).collect();
     for model in &chosen {
         let (length, invoke) = (Default::default(), Step::Invoke { on: 0, with: Some(Vec::new()) });
         let create =

@@ -8,7 +8,7 @@ use sha2::Digest;
 
 use crate::support::{Scratch, checkout, json};
 
-/// The operators of 2.14 that no form holds. `docs/operators.md` names them too.
+/// The operators that no form holds. `docs/operators.md` names them too.
 const LEFT_OUT: [&str; 10] = [
     "ASSIGN_VARIABLE",
     "BIDIRECTIONAL_SEQUENCE_LSTM",
@@ -45,14 +45,14 @@ fn each_form_holds_the_operators_that_it_names() {
 }
 
 #[test]
-fn the_table_holds_every_operator_of_2_14_but_those_left_out_and_the_manual_counts_them() {
+fn the_table_holds_every_operator_but_those_left_out_and_the_manual_counts_them() {
     let held: BTreeSet<String> = forms().iter().flat_map(operators_held).collect();
-    let registered: BTreeSet<&str> = Registry::TFLITE_2_14.builtins.iter().map(|(it, _)| it.name()).collect();
+    let registered: BTreeSet<&str> = Registry::CURRENT.builtins.iter().map(|(it, _)| it.name()).collect();
     let missing: Vec<&str> = registered.iter().copied().filter(|name| !held.contains(*name)).collect();
     assert_eq!(missing, LEFT_OUT);
 
     let claim = format!(
-        "{} forms, which hold {} of the {} builtin operators of TFLite 2.14, and make {} models",
+        "{} forms, which hold {} of the {} builtin operators of `current`, and make {} models",
         forms().len(),
         registered.len() - missing.len(),
         registered.len(),

@@ -1,6 +1,8 @@
 //! A graph as plain data, ready to be written into a file.
 
-use schema::{BuiltinOperator, BuiltinOptions, Field, List, Number, OptionField, Options, TensorType};
+use schema::{
+    BuiltinOperator, BuiltinOptions, BuiltinOptions2, Field, List, Number, OptionField, Options, TensorType, Text,
+};
 
 use super::port::Port;
 
@@ -79,20 +81,60 @@ pub(super) struct OperatorDef {
     pub(super) custom_name: Option<String>,
     /// The code of a member of `BuiltinOptions`. A variant may give one that the schema lacks.
     pub(super) options_code: u8,
+    /// In place of that, a table from the schema's second list.
+    pub(super) newer_options: Option<BuiltinOptions2>,
     /// The options that are written, each after its place among the fields of its table.
     pub(super) options: Vec<(u16, OptionData)>,
     pub(super) inputs: Vec<i32>,
     pub(super) outputs: Vec<i32>,
 }
 
-/// The value of an option: a text, or words of four bytes. A float stands as its bits.
-///
-/// A file is little-endian, so a word serves a field of one byte too.
+/// The value of an option.
 #[derive(Clone)]
 pub(super) enum OptionData {
+    /// A float stands as its bits. A file is little-endian, so a word serves a field of one byte too.
     Word(i32),
     Words(Vec<i32>),
+    Long(i64),
+    Longs(Vec<i64>),
+    Bytes(Vec<u8>),
     Text(String),
+}
+
+/// A value for a field that holds a `V`.
+pub(super) trait OptionFor<V> {
+    fn into_data(self) -> OptionData;
+}
+
+impl<N: Number> OptionFor<N> for N {
+    fn into_data(self) -> OptionData {
+        let bits = self.bits().cast_signed();
+        if N::BYTES > 4 { OptionData::Long(bits) } else { OptionData::Word(bits as i32) }
+    }
+}
+
+impl<const COUNT: usize> OptionFor<List<i32>> for [i32; COUNT] {
+    fn into_data(self) -> OptionData {
+        OptionData::Words(self.into())
+    }
+}
+
+impl<const COUNT: usize> OptionFor<List<i64>> for [i64; COUNT] {
+    fn into_data(self) -> OptionData {
+        OptionData::Longs(self.into())
+    }
+}
+
+impl OptionFor<List<u8>> for &[u8] {
+    fn into_data(self) -> OptionData {
+        OptionData::Bytes(self.into())
+    }
+}
+
+impl OptionFor<Text> for &str {
+    fn into_data(self) -> OptionData {
+        OptionData::Text(self.into())
+    }
 }
 
 fn word<N: Number>(value: N) -> i32 {
@@ -109,6 +151,7 @@ impl OperatorDef {
             version: None,
             custom_name: None,
             options_code,
+            newer_options: None,
             options: Vec::new(),
             inputs: Vec::new(),
             outputs: Vec::new(),

@@ -150,6 +150,8 @@ fn operator(out: &mut Writer, used: &OperatorDef, code_index: u32) -> Link<Opera
     if used.options_code != BuiltinOptions::NONE as u8 {
         table = table.set_code(Operator::BUILTIN_OPTIONS_TYPE, used.options_code);
         table = table.set(Operator::BUILTIN_OPTIONS, options);
+    } else if let Some(kind) = used.newer_options {
+        table = table.set(Operator::BUILTIN_OPTIONS_2_TYPE, kind).set(Operator::BUILTIN_OPTIONS_2, options);
     }
     table.end()
 }
@@ -158,12 +160,18 @@ fn operator(out: &mut Writer, used: &OperatorDef, code_index: u32) -> Link<Opera
 fn options(out: &mut Writer, options: &[(u16, OptionData)]) -> Link<Union> {
     enum Ready {
         Word(i32),
+        Long(i64),
         List(List<i32>),
+        Longs(List<i64>),
+        Bytes(List<u8>),
         Text(Text),
     }
     let prepare = |(index, data): &(u16, OptionData)| match data {
         OptionData::Word(word) => (*index, Ready::Word(*word)),
         OptionData::Words(words) => (*index, Ready::List(out.numbers(words))),
+        OptionData::Long(long) => (*index, Ready::Long(*long)),
+        OptionData::Longs(longs) => (*index, Ready::Longs(out.numbers(longs))),
+        OptionData::Bytes(bytes) => (*index, Ready::Bytes(out.numbers(bytes))),
         OptionData::Text(text) => (*index, Ready::Text(out.text(text))),
     };
     let fields: Vec<(u16, Ready)> = options.iter().map(prepare).collect();
@@ -172,6 +180,9 @@ fn options(out: &mut Writer, options: &[(u16, OptionData)]) -> Link<Union> {
         table = match ready {
             Ready::Word(word) => table.set(Field::at(index), word),
             Ready::List(list) => table.set(Field::at(index), list),
+            Ready::Long(long) => table.set(Field::at(index), long),
+            Ready::Longs(list) => table.set(Field::at(index), list),
+            Ready::Bytes(list) => table.set(Field::at(index), list),
             Ready::Text(text) => table.set(Field::at(index), text),
         };
     }

@@ -112,6 +112,11 @@ impl Composed {
         self.operations().map(|operation| operation.operator().name()).collect()
     }
 
+    /// The operators as a case stores them.
+    pub(crate) fn nodes(&self) -> &[impl Serialize] {
+        &self.operators
+    }
+
     fn operations(&self) -> impl Iterator<Item = &Operation> {
         self.operators.iter().flat_map(|node| [&node.does].into_iter().chain(node.does.nested()))
     }

@@ -2,7 +2,7 @@
 
 mod tensor;
 
-use schema::OptionField;
+use schema::{OptionField, Registry};
 
 pub(super) use tensor::{OutputRange, Quantisation, Storage, Tensor, TypeRule};
 
@@ -83,6 +83,12 @@ impl Form {
     /// Whether a tensor keeps its values from one invoke to the next.
     pub(crate) fn has_state(&self) -> bool {
         self.graphs.iter().flat_map(|graph| &graph.tensors).any(|tensor| tensor.storage == Storage::State)
+    }
+
+    /// Whether it holds an operator that TFLite 2.14 lacks.
+    pub fn is_newer_than_2_14(&self) -> bool {
+        let mut operators = self.graphs.iter().flat_map(|graph| &graph.operators);
+        operators.any(|used| Registry::TFLITE_2_14.versions(used.operator).is_none())
     }
 
     /// Whether `constant` makes another model of it.

@@ -4,9 +4,10 @@
 
 use std::borrow::Cow;
 
-use schema::{BuiltinOperator, Field, List, Number, Options};
+use schema::{BuiltinOperator, BuiltinOptions2, Field, List, Number, Options};
 
-use crate::model::definition::{OMITTED, OperatorDef};
+use crate::model::data_type::DataType;
+use crate::model::definition::{OMITTED, OperatorDef, OptionFor};
 use crate::model::element::Element;
 use crate::model::form::{Form, FormGraph, OutputRange, Storage, Tensor, TypeRule};
 
@@ -58,7 +59,12 @@ pub(super) fn output(name: &'static str) -> Tensor {
 impl Tensor {
     /// Its type, whatever the model's element type is.
     pub(super) fn of(self, element: Element) -> Self {
-        Tensor { type_rule: TypeRule::Fixed(element.into()), ..self }
+        self.stored_as(element.into())
+    }
+
+    /// The same for a type that is no element type.
+    pub(super) fn stored_as(self, data_type: DataType) -> Self {
+        Tensor { type_rule: TypeRule::Fixed(data_type), ..self }
     }
 
     pub(super) fn shape(self, shape: &'static [i32]) -> Self {
@@ -193,6 +199,18 @@ impl Row {
     /// The operator has this table of options, all at their defaults. A variant can then set them.
     pub(super) fn default_options<T: Options>(&mut self) -> &mut Self {
         self.operator().use_options::<T>();
+        self
+    }
+
+    /// The operator has this table from the schema's second list of options. No variant changes its fields.
+    pub(super) fn newer_options(&mut self, table: BuiltinOptions2) -> &mut Self {
+        self.operator().newer_options = Some(table);
+        self
+    }
+
+    /// A field of that table.
+    pub(super) fn newer_option<T, V>(&mut self, field: Field<T, V>, value: impl OptionFor<V>) -> &mut Self {
+        self.operator().set_option_at(field.index(), value.into_data());
         self
     }
 

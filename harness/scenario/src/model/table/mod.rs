@@ -8,6 +8,7 @@ mod chains;
 mod control_flow;
 mod indexing;
 mod layers;
+mod newer;
 mod recurrent;
 mod reductions;
 mod shapes;
@@ -33,6 +34,7 @@ pub fn forms() -> &'static [Form] {
         strings::add_to(&mut table);
         chains::add_to(&mut table);
         control_flow::add_to(&mut table);
+        newer::add_to(&mut table);
         table.into_forms()
     });
     &FORMS

@@ -80,7 +80,7 @@ fn change_tensor(edit: &Edit, tensor: &mut Tensor) {
 
 fn change_first_operator(edit: &Edit, graph: &FormGraph, operator: &mut OperatorDef) {
     let mut replace_options = |code| {
-        operator.options_code = code;
+        (operator.options_code, operator.newer_options) = (code, None);
         operator.options.clear();
     };
     match edit {
