@@ -145,7 +145,9 @@ impl Trace {
             if let Some(breach) = breach.filter(|_| is_whole || self.marked.contains(&call.number))
                 && seen.insert((breach.rule, call.stack))
             {
-                self.breaches.push(breach);
+                // The check remembers only the latest pointer that each line took.
+                let taken = self.call(call.other).filter(|_| call.kind == Kind::ReadView).cloned();
+                self.breaches.push(Breach { view: breach.view.or(taken), ..breach });
             }
         }
         self.unchecked = self.unchecked.max(unchecked);
