@@ -1,5 +1,6 @@
 //! The command line. It never loads TFLite: an agent does, in a process of its own.
 
+mod breaches;
 mod commands;
 mod explain;
 mod findings;
@@ -37,6 +38,7 @@ struct Cli {
 enum Command {
     Triage(commands::triage::Args),
     Reproduce(commands::reproduce::Args),
+    Watch(commands::watch::Args),
     Inspect(commands::inspect::Args),
     Run(commands::run::Args),
     Minimize(commands::minimize::Args),
@@ -67,7 +69,10 @@ fn stop_on_interrupt() -> Result<()> {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let answer = stop_on_interrupt().and_then(|()| match cli.command {
+    // A watched program gets Ctrl-C for itself.
+    let handling = if matches!(cli.command, Command::Watch(_)) { Ok(()) } else { stop_on_interrupt() };
+    let answer = handling.and_then(|()| match cli.command {
+        Command::Watch(args) => commands::watch::run(args, cli.json, stop_on_interrupt),
         Command::Triage(args) => commands::triage::run(args),
         Command::Reproduce(args) => commands::reproduce::run(args),
         Command::Inspect(args) => commands::inspect::run(args),

@@ -25,6 +25,13 @@ fn mechanisms(results: &Results) -> Vec<&Published> {
     distinct
 }
 
+/// Whether a trace shows the app to have each mechanism that was reproduced.
+fn is_decided(results: &Results) -> bool {
+    let is_shown =
+        |published: &&Published| results.decided.iter().any(|it| Some(it.hypothesis) == published.found.hypothesis);
+    mechanisms(results).iter().all(is_shown)
+}
+
 fn headline(results: &Results) -> String {
     let profile = results.profile;
     match mechanisms(results).len() {
@@ -32,6 +39,9 @@ fn headline(results: &Results) -> String {
             format!("Not reproduced on {profile}: no case was seen to fit the report.\n")
         }
         0 => format!("The symptom is reproduced on {profile}. That does not show why it happens in the app.\n"),
+        _ if is_decided(results) => {
+            format!("Reproduced on {profile}. It fits the report, and the app makes this mistake.\n")
+        }
         1 => format!("Reproduced on {profile}. The mechanism fits the report, which does not prove it.\n"),
         count => format!("Reproduced on {profile}: {count} mechanisms fit the report, which proves none of them.\n"),
     }
@@ -126,13 +136,17 @@ fn other_verdicts(text: &mut String, heading: &str, list: &[Tried]) {
 /// When several mechanisms fit, the next step is to tell them apart.
 fn deciding_checks(text: &mut String, results: &Results, report: &Report) {
     let mechanisms = mechanisms(results);
-    if mechanisms.len() < 2 {
+    for decided in &results.decided {
+        let _ = writeln!(text, "\nThe trace decides for {}: {}.", decided.hypothesis, decided.breach);
+    }
+    if mechanisms.len() < 2 || is_decided(results) {
         return;
     }
     text.push_str("\nTo tell them apart, in the app:\n");
     for hypothesis in mechanisms.into_iter().filter_map(|published| hypothesis_of(report, published)) {
         let _ = writeln!(text, "  {}: {}", hypothesis.id, hypothesis.check);
     }
+    text.push_str("  Or record the app's calls, with `watch` or the Java wrapper, and pass --trace.\n");
     if results.reproductions.iter().all(|published| published.model.is_none()) {
         text.push_str(
             "  Or pass --model: its tensors' sizes may show whether an input or an output was being copied.\n",

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use runner::{BuildIds, Progress, files};
+use runner::{BuildIds, Modules, Progress, files};
 use serde::Serialize;
 use triage::model::Model;
 use triage::{Kind, Mapping, Problems, Report, Tally, limits};
 
 use crate::models::{self, Opened};
 use crate::packed::{self, open};
+use crate::traces::{self, Traces};
 
 /// Past this many reports, a repeat of a failure is only counted.
 const LISTED: usize = 500;
@@ -50,6 +51,8 @@ pub struct Intake {
     pub groups: Vec<Group>,
     pub models: Vec<Opened>,
     pub problems: Problems,
+    /// Those among the files that are traces, if any are.
+    pub traces: Option<Traces>,
     tally: Tally,
     by_signature: HashMap<String, usize>,
     overflowed: bool,
@@ -70,7 +73,19 @@ impl Intake {
             ..Intake::default()
         };
         let models: Vec<_> = intake.models.iter().map(|opened| opened.model.clone()).collect();
-        for path in files::find(paths, "file", |_| Ok(true))? {
+        // A file that cannot be read gets its error below.
+        let is_trace = |path: &PathBuf| traces::is_trace(path).unwrap_or(false);
+        let (trace_files, mut others): (Vec<_>, Vec<_>) =
+            files::find(paths, "file", |_| Ok(true))?.into_iter().partition(is_trace);
+        if !trace_files.is_empty() {
+            others.retain(|path| paths.contains(path) || !traces::is_kept_with_traces(path));
+            match intake.read_traces(&trace_files) {
+                Ok(traces) => intake.traces = Some(traces),
+                Err(error) if !others.is_empty() => progress.say(format!("warning: {error:#}")),
+                Err(error) => return Err(error),
+            }
+        }
+        for path in others {
             let outcome = intake.scan(&path, &models, progress);
             match outcome.with_context(|| format!("cannot read {}", path.display())) {
                 // One bad file in a folder loses no other. A file that the user named must be read.
@@ -84,6 +99,11 @@ impl Intake {
             progress.say("warning: no library under --symbols has the build id of any frame");
         }
         Ok(intake)
+    }
+
+    /// Reads traces, or folders of them, with the same mapping as the reports.
+    pub fn read_traces(&self, paths: &[PathBuf]) -> Result<Traces> {
+        Traces::read(paths, Modules::Here, self.mapping.as_ref())
     }
 
     /// The recognised failures, the commonest first, and then the files with none. Of equals, one with a stack is first.

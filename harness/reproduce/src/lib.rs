@@ -23,6 +23,7 @@ mod runtime;
 mod search;
 mod subject;
 mod symptom;
+mod traced;
 mod trial;
 mod verdict;
 
@@ -35,5 +36,6 @@ pub use publish::{Account, Bundle, Published};
 pub use request::{Conclusion, Request, Results, needs, reproduce};
 pub use resemblance::{Agreement, Field, FieldName, Resemblance};
 pub use subject::UsersModel;
+pub use traced::Decided;
 pub use trial::Shows;
 pub use verdict::Reason;

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{anyhow, ensure};
+use intake::Traces;
 use intake::models::Opened;
 use runner::{Classify, Draft, Failure, Missing, Profile, Result, Runner, RuntimeChoice, Settings, files};
 use scenario::{Case, FileRef};
@@ -14,12 +15,16 @@ use crate::plan::{self, Obstacle, Plan, Route};
 use crate::publish::{self, Published, Publisher};
 use crate::runtime::{self, AppsRelease};
 use crate::subject::UsersModel;
+use crate::traced::{Decided, Decision};
 use crate::trial::Shows;
+use crate::verdict::Reason;
 
 pub struct Request<'a> {
     pub report: &'a Report,
     /// The models that the report was diagnosed with. Each that fits it is tried.
     pub models: &'a [Opened],
+    /// The app's own calls, to decide between mechanisms.
+    pub traces: Option<&'a Traces>,
     /// The version of TFLite in the app's APK, for a report that states none.
     pub version_in_apk: Option<String>,
     /// By default, the one that is most like the report's own machine.
@@ -39,6 +44,8 @@ pub enum Conclusion {
 pub struct Results {
     pub profile: Profile,
     pub reproductions: Vec<Published>,
+    /// The mechanisms that a trace shows the app to have.
+    pub decided: Vec<Decided>,
     pub controls: Vec<Tried>,
     pub ruled_out: Vec<Tried>,
     pub undecided: Vec<Tried>,
@@ -153,13 +160,16 @@ pub fn reproduce(request: &Request, settings: &Settings) -> Result<Conclusion> {
     let may_choose = request.profile.is_none() && settings.runtime == RuntimeChoice::Unstated;
     let routes = open_routes(&plan, release.as_ref().filter(|_| may_choose), settings)?;
 
+    let decision = request.traces.map(|traces| Decision::of(report, traces)).unwrap_or_default();
+    let report = &decision.narrow(report);
     let mut results = Results {
+        decided: decision.decided,
         profile: first_route.profile,
         reproductions: Vec::new(),
         controls: Vec::new(),
         ruled_out: Vec::new(),
         undecided: Vec::new(),
-        notes: plan.notes.clone(),
+        notes: [plan.notes.clone(), decision.notes].concat(),
         failure: None,
     };
     let mut last_runtime_note = None;
@@ -211,6 +221,8 @@ pub fn reproduce(request: &Request, settings: &Settings) -> Result<Conclusion> {
         }
     }
     results.notes.extend(last_runtime_note);
+    results.undecided.retain(|tried| !decision.rivals.contains(&tried.hypothesis));
+    results.undecided.splice(..0, decision.rivals.iter().map(|&rival| Tried::not_run(rival, Reason::NotInTrace)));
     Ok(Conclusion::Ran(Box::new(results)))
 }
 

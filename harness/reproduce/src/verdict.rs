@@ -36,6 +36,8 @@ pub enum Reason {
     NotRepeated,
     #[strum(to_string = "The search is bounded, so other shapes or values may still do it.")]
     NotFound,
+    #[strum(to_string = "The trace shows another mistake that fits, and not this one, so it was not tried.")]
+    NotInTrace,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

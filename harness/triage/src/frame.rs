@@ -161,7 +161,7 @@ pub(crate) fn app_frame_of_exception(stack: &[Frame]) -> Option<&Frame> {
 
 /// The innermost frame of the app in a native stack. TFLite's helpers have all sorts of names when it is linked into
 /// the app, so the search starts outside its outermost frame.
-pub(crate) fn app_frame_of_crash(stack: &[Frame]) -> Option<&Frame> {
+pub fn app_frame_of_crash(stack: &[Frame]) -> Option<&Frame> {
     let is_runtime = |frame: &Frame| matches!(frame.owner(), Owner::Tflite | Owner::KernelLibrary);
     let outside = &stack[stack.iter().rposition(is_runtime).map_or(0, |last| last + 1)..];
     let is_own_library =

@@ -19,7 +19,7 @@ mod report;
 mod scan;
 
 pub use diagnose::{diagnose, phase_of};
-pub use frame::Frame;
+pub use frame::{Frame, app_frame_of_crash};
 pub use mapping::Mapping;
 pub use names::{Access, Architecture, HypothesisId, Phase, Side, Signal};
 pub use native::sanitizer::{ModuleOffset, SanitizerReport, read_sanitizer, sanitizer_ran_out_of_memory};

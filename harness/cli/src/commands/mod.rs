@@ -15,3 +15,4 @@ pub(crate) mod setup;
 pub(crate) mod sweep;
 pub(crate) mod triage;
 pub(crate) mod versions;
+pub(crate) mod watch;

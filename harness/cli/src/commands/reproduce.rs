@@ -4,16 +4,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use bundle::Doubt;
-use intake::Intake;
+use intake::{Intake, Traces};
 use reproduce::{Bundle, Conclusion, Obstacle, Published, Request};
-use runner::{Classify, Profile, Result};
+use runner::{Classify, Draft, Profile, Result};
 use scenario::Case;
 use serde_json::{Value, json};
 use triage::Report;
 
 use crate::options::{Aids, Options, XnnpackFlag, profile_name};
 use crate::output::{Answer, progress};
-use crate::{explain, verdicts};
+use crate::{breaches, explain, verdicts};
 
 /// The text of each regression case in which a kernel crashes.
 const KNOWN_CASES: &[&str] = include!(concat!(env!("OUT_DIR"), "/known_cases.rs"));
@@ -21,13 +21,17 @@ const KNOWN_CASES: &[&str] = include!(concat!(env!("OUT_DIR"), "/known_cases.rs"
 /// Run a report's hypotheses on the real interpreter, and write a verified bundle for each that fits
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  tflite-repro reproduce tombstone.txt --out repro\n  \
-                        adb logcat -d | tflite-repro reproduce - --model app.apk --out repro")]
+                        adb logcat -d | tflite-repro reproduce - --model app.apk --out repro\n  \
+                        tflite-repro reproduce tombstone.txt --trace pulled --out repro")]
 pub(crate) struct Args {
-    /// A log, tombstone or pasted page, or - for standard input
+    /// A log, tombstone or pasted page; a trace, or a folder of them; or - for standard input
     report: PathBuf,
     /// A new or empty folder
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    /// A trace of the app's calls, or a folder of them, to decide between the mechanisms that fit
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
     /// Take the failure that starts at this line, as triage shows it [default: the commonest]
     #[arg(long)]
     line: Option<u64>,
@@ -93,6 +97,15 @@ fn not_run(report: &Report, place: &str, obstacle: &Obstacle) -> Answer {
     }
 }
 
+/// A breach is worth knowing of even when the report leads nowhere.
+fn with_traces(mut answer: Answer, traces: Option<&Traces>) -> Answer {
+    if let Some(traces) = traces {
+        answer.text += &format!("\nIn the trace: {}{}", breaches::headline(traces), breaches::details(traces));
+        breaches::add_json(&mut answer.json, traces);
+    }
+    answer
+}
+
 fn bundle_json(bundle: &Bundle, out: &Path) -> Value {
     let folder = out.join(&bundle.folder);
     json!({
@@ -134,14 +147,52 @@ fn reproduction_json(published: &Published, out: &Path) -> Value {
     json
 }
 
+/// With traces and no report, the app's own calls are replayed.
+fn replay(args: &Args, all: &Intake, traces: &Traces) -> Result<Answer> {
+    if args.needs {
+        return Ok(Answer { text: "host-asan\n".into(), json: json!({ "needs": ["host-asan"] }), status: 0 });
+    }
+    Draft::check(&args.out).or_bad_input()?;
+    let settings = args.xnnpack.apply(args.options.settings()?);
+    std::fs::create_dir_all(&args.out).with_context(|| format!("cannot make {}", args.out.display())).or_bad_input()?;
+    let replay = watch::Replay {
+        traces,
+        // A trace may have been pulled while the app ran, and so a call in progress shows no crash.
+        has_failed: false,
+        is_emulated: false,
+        out: &args.out,
+        models: all.models.iter().map(|opened| opened.path.clone()).collect(),
+        profile: args.profile,
+        include_model: args.include_model,
+    };
+    let made = replay.run(&settings)?;
+    let fails = made.replayed.as_ref().is_some_and(|replayed| replayed.shows == watch::Shows::Failure);
+    let mut json = json!({
+        "outcome": if fails { "reproduced" } else { "not_reproduced" },
+        "reproductions": [], "ruled_out": [], "undecided": [],
+    });
+    breaches::add_json(&mut json, traces);
+    breaches::add_case_json(&mut json, &made, &args.out);
+    let text = breaches::headline(traces) + &breaches::details(traces) + &breaches::case_text(&made, &args.out);
+    Ok(Answer { text, json, status: (!fails).into() })
+}
+
 pub(crate) fn run(args: Args) -> Result<Answer> {
     let all = args.aids.read(std::slice::from_ref(&args.report))?;
+    let given =
+        args.trace.as_ref().map(|path| all.read_traces(std::slice::from_ref(path))).transpose().or_bad_input()?;
+    let has_report = all.groups.iter().any(|group| all.is_recognised(group));
+    if let Some(traces) = all.traces.as_ref().filter(|_| !has_report) {
+        return replay(&args, &all, traces);
+    }
+    let traces = given.as_ref().or(all.traces.as_ref());
     let report = choose(&args, &all).or_bad_input()?;
     let place = format!("{}:{}", args.report.display(), report.line);
     let settings = args.xnnpack.apply(args.options.settings()?);
     let request = Request {
         report,
         models: &all.models,
+        traces,
         version_in_apk: args.aids.model().and_then(intake::tflite_version_in_archive),
         profile: args.profile,
         out: &args.out,
@@ -153,7 +204,7 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         return Ok(Answer { text: parts.join(" ") + "\n", json: json!({ "needs": parts }), status: 0 });
     }
     let results = match reproduce::reproduce(&request, &settings)? {
-        Conclusion::NotRun(obstacle) => return Ok(not_run(report, &place, &obstacle)),
+        Conclusion::NotRun(obstacle) => return Ok(with_traces(not_run(report, &place, &obstacle), traces)),
         Conclusion::Ran(results) => results,
     };
 
@@ -161,7 +212,7 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     if found.is_empty() {
         text += &format!("\n{}", explain::in_full(report, &place, false));
     }
-    let json = json!({
+    let mut json = json!({
         "outcome": if found.is_empty() { "not_reproduced" } else { "reproduced" },
         "profile": results.profile,
         "device": settings.device.as_ref().map(|device| &device.hardware),
@@ -173,6 +224,10 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         "undecided": results.undecided,
         "report": report,
     });
+    if let Some(traces) = traces {
+        breaches::add_json(&mut json, traces);
+        json["decided_by"] = json!(results.decided);
+    }
     // The failure has been reproduced, with or without a compiler for its bundle.
     let could_not_run =
         |published: &Published| matches!(published.bundle.written.not_verified_because, Some(Doubt::CouldNotRun(_)));

@@ -8,8 +8,8 @@ use serde_json::json;
 use triage::{Problem, Problems, Report};
 
 use crate::options::Aids;
-use crate::output::Answer;
-use crate::{explain, problems};
+use crate::output::{Answer, progress};
+use crate::{breaches, explain, problems};
 
 /// Read crash reports and error messages, and rank their explanations
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ use crate::{explain, problems};
                         tflite-repro triage crash.txt --model app.apk --mapping mapping.txt\n  \
                         tflite-repro triage week.jsonl --format markdown")]
 pub(crate) struct Args {
-    /// A log, tombstone or pasted page; an export as JSON or CSV; a folder of them; or - for standard input
+    /// A log, tombstone or pasted page; an export as JSON or CSV; a trace; a folder of them; or - for standard input
     #[arg(required = true, value_name = "REPORT")]
     reports: Vec<PathBuf>,
     /// Show every hypothesis of every failure
@@ -51,10 +51,20 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         }
         models.push(json!({ "name": opened.name, "problems": opened.model.problems }));
     }
-    let status = if all.groups.iter().any(|group| all.is_recognised(group)) { 0 } else { 2 };
+    let status = if all.traces.is_some() || all.groups.iter().any(|group| all.is_recognised(group)) { 0 } else { 2 };
     let Problems { problems, noise } = &all.problems;
-    let json =
+    let mut json =
         json!({ "reports": all.reports, "groups": all.groups, "problems": problems, "noise": noise, "models": models });
+    if let Some(traces) = &all.traces {
+        breaches::add_json(&mut json, traces);
+        let told = breaches::headline(traces) + &breaches::details(traces);
+        match args.format {
+            Format::Text if text.is_empty() => text = told,
+            Format::Text => text = format!("{told}\n{text}"),
+            // The table has only the problems of reports.
+            Format::Markdown | Format::Csv => progress(told.trim_end()),
+        }
+    }
     Ok(Answer { text, json, status })
 }
 
