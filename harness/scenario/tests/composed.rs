@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::convert::Infallible;
 
-use scenario::{Case, Composed, Model, Reach, Step, limits, shrink};
+use scenario::{Case, Composed, Model, Reach, Step, draw_inputs, limits, shrink};
 use sha2::Digest;
 
 /// Fresh models, each followed by a line of its edits.
@@ -76,6 +76,24 @@ fn drawn_models_have_every_feature() {
 }
 
 #[test]
+fn shapes_are_followed_through_any_resize_as_far_as_the_operators_fit_them() {
+    let (mut whole, mut cut_short) = (0, 0);
+    for (model, seed) in models(3000).zip(0..) {
+        let mut case = plain_use(&model);
+        let drawn = draw_inputs(&case.ports(), seed);
+        case.steps.extend(drawn.resizes);
+        let shapes = resized_shapes(&case);
+        let kernels = model.kernels(&shapes.iter().map(Vec::as_slice).collect::<Vec<_>>(), &drawn.values);
+        if kernels.iter().all(|kernel| kernel.output.is_some()) {
+            whole += 1;
+        } else {
+            cut_short += 1;
+        }
+    }
+    assert!(whole > 1000 && cut_short > 100, "{whole} and {cut_short}");
+}
+
+#[test]
 fn the_minimiser_keeps_only_the_operator_that_matters() {
     let mut tried = 0;
     for model in models(600).filter(|model| model.operators().len() > 4 && model.operators().contains(&"CONV_2D")) {
@@ -109,14 +127,19 @@ const TILED: &str = r#"(
     ],
 )"#;
 
-/// The shape that `TANH` gets after the case's resizes.
-fn shape_at_tanh(case: &Case) -> Option<Vec<i32>> {
+/// The shapes of the inputs after the case's resizes.
+fn resized_shapes(case: &Case) -> Vec<Vec<i32>> {
     let mut shapes: Vec<Vec<i32>> = case.ports().into_iter().map(|port| port.shape).collect();
     for step in &case.steps {
         if let Step::Resize { input, shape, .. } = step {
             shapes[usize::from(*input)] = shape.clone();
         }
     }
+    shapes
+}
+
+fn shape_at_tanh(case: &Case) -> Option<Vec<i32>> {
+    let shapes = resized_shapes(case);
     let kernels = composed(case).kernels(&shapes.iter().map(Vec::as_slice).collect::<Vec<_>>(), &[]);
     kernels.into_iter().find(|kernel| kernel.operator == "TANH").map(|kernel| kernel.inputs[0].shape.clone())
 }

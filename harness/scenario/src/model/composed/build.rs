@@ -199,6 +199,7 @@ impl Builder {
     pub(super) fn tensor(&mut self, kind: Kind, dims: Vec<Dim>) -> Fit<Value> {
         let shape = sizes(&dims);
         need(shape.iter().all(|&size| size >= 0), "no negative size")?;
+        need(shape.len() <= limits::RANK, "tensors of fewer dimensions")?;
         self.valid_if(!shape.contains(&0), "sizes that leave no tensor empty")?;
         self.valid_if(shape.len() <= MOST_DIMENSIONS, "tensors of at most 5 dimensions")?;
         let place = self.stored(kind.element.into(), &shape, kind.quantisation, |_| Vec::new())?;
