@@ -1,8 +1,8 @@
 //! One conversation with an agent, from its start to its certain end. See `scenario::protocol`.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Command, ExitStatus, Stdio};
-use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::process::{ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
@@ -20,6 +20,14 @@ pub(crate) struct Transcript {
     pub(crate) status: Option<ExitStatus>,
 }
 
+/// Passes on all that an agent says, for as long as somebody listens.
+pub(crate) fn forward_events(stdout: ChildStdout, sender: &Sender<Event<'static>>) {
+    let lines = BufReader::new(stdout).split(b'\n').map_while(std::io::Result::ok);
+    // A library may print here too.
+    let mut events = lines.filter_map(|line| serde_json::from_slice(&line).ok());
+    let _ = events.try_for_each(|event| sender.send(event).ok());
+}
+
 pub(crate) fn converse(mut command: Command, request: &Request, timeout: Duration) -> Result<Transcript> {
     let request = serde_json::to_string(request).or_bad_input()? + "\n";
     let mut child = process::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
@@ -31,11 +39,7 @@ pub(crate) fn converse(mut command: Command, request: &Request, timeout: Duratio
         scope.spawn(|| stdin.write_all(request.as_bytes()));
         let log = scope.spawn(|| process::tail(stderr));
         let (sender, receiver) = channel();
-        scope.spawn(move || {
-            let lines = BufReader::new(stdout).split(b'\n').map_while(std::io::Result::ok);
-            // A library may print here too.
-            lines.filter_map(|line| serde_json::from_slice(&line).ok()).all(|event: Event| sender.send(event).is_ok())
-        });
+        scope.spawn(move || forward_events(stdout, &sender));
         let mut events = Vec::new();
         let ended = loop {
             match receiver.recv_timeout(POLL) {

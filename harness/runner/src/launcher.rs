@@ -12,6 +12,7 @@ use scenario::{Binding, Interface};
 
 use crate::agent::{self, Transcript};
 use crate::device::{self, Device, Installed};
+use crate::resident::Resident;
 use crate::symbols::Modules;
 use crate::target::System;
 use crate::{
@@ -35,6 +36,9 @@ pub(crate) struct Launcher {
     agent: PathBuf,
     /// For a user's library: a folder that holds it under the name that the agent loads.
     users_library: Option<Scratch>,
+    /// Whether to keep an agent between runs, where that can be done.
+    pub(crate) reuses_agent: bool,
+    resident: Option<Resident>,
 }
 
 fn link_library(library: &Path) -> anyhow::Result<Scratch> {
@@ -65,6 +69,8 @@ impl Launcher {
             transport: Transport::Here,
             agent: PathBuf::new(),
             users_library,
+            reuses_agent: false,
+            resident: None,
         };
         if settings.device.is_none() && profile.arch().is_emulated() {
             launcher.transport = Transport::Qemu(launcher.qemu()?);
@@ -215,8 +221,28 @@ impl Launcher {
         command
     }
 
+    /// `None` if the resident agent has gone. An agent of the usual kind can then say why.
+    fn ask_resident(&mut self, request: &Request, timeout: Duration) -> Result<Option<Transcript>> {
+        let mut resident = match self.resident.take() {
+            Some(resident) => resident,
+            None => Resident::start(self.agent_for(Binding::C)?)?,
+        };
+        let transcript = resident.converse(request, timeout)?;
+        if transcript.as_ref().is_some_and(|transcript| transcript.status.is_some()) {
+            self.resident = Some(resident);
+        }
+        Ok(transcript)
+    }
+
     /// Starts an agent, gives it the request, and hears it out.
-    pub(crate) fn converse(&self, mut request: Request, timeout: Duration) -> Result<Transcript> {
+    pub(crate) fn converse(&mut self, mut request: Request, timeout: Duration) -> Result<Transcript> {
+        let can_reuse = self.is_native() && request.case.binding.abilities().interface == Interface::C;
+        if self.reuses_agent
+            && can_reuse
+            && let Some(transcript) = self.ask_resident(&request, timeout)?
+        {
+            return Ok(transcript);
+        }
         let mut command = self.agent_for(request.case.binding)?;
         let Transport::Device(device, installed) = &self.transport else {
             return agent::converse(command, &request, timeout);

@@ -19,6 +19,7 @@ mod progress;
 pub mod reach;
 pub mod releases;
 pub mod replay;
+mod resident;
 mod run;
 mod runner;
 mod scratch;

@@ -43,6 +43,12 @@ impl Runner {
         Ok(Runner { symbols: Symbols::new(launcher.modules()), launcher, learnt: Vec::new(), unsound: HashMap::new() })
     }
 
+    /// From now on one agent stays, and forks a copy of itself for each case. That makes many short runs several times
+    /// as fast. It has no effect under QEMU, on a device, or on a binding that does not call the C API.
+    pub fn reuse_agent(&mut self) {
+        self.launcher.reuses_agent = true;
+    }
+
     /// The one that runs, which on a device may differ from the one that was asked for.
     pub fn profile(&self) -> Profile {
         self.launcher.profile
@@ -156,8 +162,9 @@ impl Runner {
             learnt: Vec::new(),
         };
         if case.explore.is_some() {
-            request.listed = self.known_faults();
-            request.learnt = [self.baseline(), self.learnt.clone()].concat();
+            let on_model = |faults: &[KnownFault]| faults.iter().filter_map(|it| it.on_model(&case.model)).collect();
+            request.listed = on_model(&self.known_faults());
+            request.learnt = on_model(&[self.baseline(), self.learnt.clone()].concat());
         }
         let transcript = self.launcher.converse(request, timeout)?;
         let library = self.loaded_library(&transcript)?;

@@ -29,6 +29,10 @@ pub const KNOWN_FAULTS_VARIABLE: &str = "TFLITE_REPRO_KNOWN_FAULTS";
 /// A variable with the folder that holds the wheel, for an interface that is in one.
 pub const WHEEL: &str = "TFLITE_REPRO_WHEEL";
 
+/// A variable that makes an agent stay. It forks a copy of itself for each request, and ends each answer with
+/// [`Event::CopyEnded`].
+pub const RESIDENT: &str = "TFLITE_REPRO_RESIDENT";
+
 /// A variable with the milliseconds of silence on standard input after which an agent or a worker exits by itself. A
 /// device that has lost its connection may never see that input close.
 pub const PATIENCE: &str = "TFLITE_REPRO_PATIENCE";
@@ -102,4 +106,9 @@ pub enum Event<'a> {
     /// The harness itself failed.
     Error(String),
     Finished,
+    /// The copy of a resident agent that ran the case has gone, after writing `log` to its standard error.
+    CopyEnded {
+        wait_status: i32,
+        log: String,
+    },
 }

@@ -3,6 +3,7 @@
 #[cfg(feature = "guard-heap")]
 pub(crate) mod guard_heap;
 mod lifeline;
+mod resident;
 mod runtime;
 mod signals;
 mod spare;
@@ -12,7 +13,7 @@ use std::os::fd::BorrowedFd;
 
 pub use lifeline::end_with_caller;
 use nix::libc;
-use scenario::protocol::{Event, Request};
+use scenario::protocol::{Event, RESIDENT, Request};
 use scenario::{FaultsToSkip, Reply, StepKind};
 pub use spare::Spare;
 
@@ -76,9 +77,12 @@ fn serve() -> Result<(), Box<dyn std::error::Error>> {
     let runtime = Runtime::load()?;
     emit(&runtime.hello()?);
 
-    let mut line = String::new();
-    std::io::stdin().lock().read_line(&mut line)?;
+    let is_resident = std::env::var_os(RESIDENT).is_some();
+    let line = if is_resident { resident::next_request()? } else { std::io::stdin().lock().lines().next().ok_or("no case came")?? };
     let request: Request = serde_json::from_str(&line)?;
+    if is_resident {
+        resident::watch_memory(request.memory_limit);
+    }
     end_with_caller();
     #[cfg(feature = "guard-heap")]
     guard_heap::set_limit(request.memory_limit as usize);

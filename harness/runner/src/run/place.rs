@@ -56,6 +56,11 @@ fn telling_file(frame: &Frame) -> Option<String> {
 impl Place {
     /// That of the innermost frame that tells one fault from another.
     pub fn of(frames: &[Frame]) -> Option<Place> {
+        Place::with_line(frames).map(|(place, _)| place)
+    }
+
+    /// The same, with the line in that frame. A microkernel has none, since its file depends on the processor.
+    pub fn with_line(frames: &[Frame]) -> Option<(Place, Option<u32>)> {
         frames.iter().find_map(|frame| {
             let file = telling_file(frame)?;
             let function = frame.function.as_deref()?.rsplit("::").next()?;
@@ -66,9 +71,9 @@ impl Place {
             // XNNPACK has one microkernel for each processor and tile, each in a file of its own: `NAME_ukernel_5x8__avx`.
             if let Some((name, _)) = function.split_once("_ukernel") {
                 let folder: Vec<&str> = file.split('/').take(3).collect();
-                return Some(Place(format!("{}:{name}_ukernel", folder.join("/"))));
+                return Some((Place(format!("{}:{name}_ukernel", folder.join("/"))), None));
             }
-            Some(Place(format!("{file}:{function}")))
+            Some((Place(format!("{file}:{function}")), frame.line))
         })
     }
 

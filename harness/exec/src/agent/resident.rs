@@ -1,0 +1,51 @@
+//! An agent that stays, and forks a copy of itself for each case. Loading the library takes most of a short run.
+
+use std::error::Error;
+use std::io::{BufRead, Read, Write};
+use std::time::Duration;
+
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::wait::{WaitStatus, waitpid};
+use nix::unistd::{ForkResult, dup2_stderr, fork};
+use scenario::protocol::Event;
+
+use super::{RawOutput, emit, exit_now, exit_with};
+
+/// Returns a request's line, in a new copy of the process for each. The original never returns, but for an error.
+pub(super) fn next_request() -> Result<String, Box<dyn Error>> {
+    loop {
+        let mut line = String::new();
+        if std::io::stdin().lock().read_line(&mut line)? == 0 {
+            exit_with(0);
+        }
+        let (mut from_copy, to_original) = std::io::pipe()?;
+        // SAFETY: no case has run in this process. Its only other thread is the sanitizer's, which is ready for a fork.
+        let ForkResult::Parent { child } = (unsafe { fork() })? else {
+            dup2_stderr(to_original)?;
+            return Ok(line);
+        };
+        drop(to_original);
+        let mut log = Vec::new();
+        from_copy.read_to_end(&mut log)?;
+        let wait_status = match waitpid(child, None)? {
+            WaitStatus::Exited(_, code) => code << 8,
+            WaitStatus::Signaled(_, signal, _) => signal as i32,
+            other => return Err(format!("the copy of the agent neither exited nor was killed: {other:?}").into()),
+        };
+        // The copy may have died in the middle of a line.
+        RawOutput.write_all(b"\n")?;
+        emit(&Event::CopyEnded { wait_status, log: String::from_utf8_lossy(&log).into_owned() });
+    }
+}
+
+/// A fork copies no thread, and the sanitizer watches the resident size with one.
+pub(super) fn watch_memory(limit_bytes: u64) {
+    std::thread::spawn(move || {
+        let is_within = |kib: i64| kib.unsigned_abs() << 10 <= limit_bytes;
+        while getrusage(UsageWho::RUSAGE_SELF).is_ok_and(|usage| is_within(usage.max_rss())) {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        emit(&Event::OutOfMemory);
+        exit_now()
+    });
+}
