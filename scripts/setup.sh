@@ -111,7 +111,11 @@ for part; do
   guest) need_guest ;;
   android) need_android_agent ;;
   recorder) need_recorder "$arch" ;;
-  fuzzer) need_fuzzer "$arch" ;;
+  fuzzer)
+    need_fuzzer "$arch"
+    # The command replays each crash of `cargo fuzz run` through it.
+    [ "$arch" != "$host" ] || need_agent "$arch" asan
+    ;;
   profile | java | python) need_agent "$arch" "${detector/noarena/asan}" ;;
   esac
 done

@@ -1,5 +1,6 @@
 //! What joins libFuzzer to cases: reading an input, mutating it and running it.
 
+mod attended;
 mod comparisons;
 mod counters;
 mod models;
@@ -13,13 +14,14 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use arbitrary::{Arbitrary, Unstructured};
+pub use attended::hand_over;
 use exec::Library;
 use exec::agent::Spare;
 use libfuzzer_sys::Corpus;
 use models::Models;
 use repeats::Repeats;
 use scenario::protocol::{Event, KNOWN_FAULTS_VARIABLE, RUNTIME_NAME};
-use scenario::{Case, Explore, FaultsToSkip, FormatError, KnownFault, KnownFaults, Model, Source};
+use scenario::{Case, Explore, FaultIndex, FaultsToSkip, FormatError, KnownFault, KnownFaults, Model, Source};
 
 /// Names the known faults that the fuzzer may run into, or is `all`.
 const SWITCH: &str = "TFLITE_REPRO_ALLOW_KNOWN";
@@ -32,7 +34,7 @@ static RUNTIME: LazyLock<Option<String>> =
     LazyLock::new(|| runtime::settle(&LIBRARY).unwrap_or_else(|error| fail(error.status(), error)));
 
 /// The listed faults that the runtime has.
-static SKIPPED: LazyLock<Vec<KnownFault>> = LazyLock::new(|| of_runtime(LISTED.faults.clone()));
+static SKIPPED: LazyLock<FaultIndex> = LazyLock::new(|| FaultIndex::new(&of_runtime(LISTED.faults.clone())));
 
 fn of_runtime(mut faults: Vec<KnownFault>) -> Vec<KnownFault> {
     faults.retain(|fault| fault.holds_on(RUNTIME.as_deref()));
@@ -151,8 +153,9 @@ pub fn run(Input(bytes): Input) -> Corpus {
         Event::Violation { check, detail } => panic!("{check}: {detail}"),
         event => counter.see(&event),
     };
-    let result = LEARNT
-        .with_borrow(|learnt| exec::execute(&LIBRARY, &case, FaultsToSkip { listed: &SKIPPED, learnt }, &mut report));
+    let result = LEARNT.with_borrow(|learnt| {
+        exec::execute(&LIBRARY, &case, FaultsToSkip { listed: SKIPPED.on(&case.model), learnt }, &mut report)
+    });
     result.unwrap_or_else(|error| fail(3, error));
     // A variant that is refused may be one edit away from one that runs.
     let is_variant = matches!(case.model, Model::Operator(_)) && case.model.may_be_invalid();

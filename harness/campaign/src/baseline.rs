@@ -7,15 +7,12 @@ use runner::files::{self, Destination, Reader};
 use runner::{Classify, Failure, Result};
 use scenario::{KnownFault, KnownFaults};
 
+use crate::recognise;
 use crate::state::{Finding, State};
 
 /// The entry of the baseline that lists this finding, on whichever model it was met.
 pub(crate) fn entry_for<'a>(baseline: &'a [KnownFault], finding: &Finding) -> Option<&'a KnownFault> {
-    let is_same = |fault: &&KnownFault| {
-        let is_at_its_place = fault.place.is_some() && fault.place == finding.place;
-        fault.holds_on(finding.runtime.as_deref()) && (is_at_its_place || fault.about == finding.signature)
-    };
-    baseline.iter().find(is_same)
+    baseline.iter().find(|fault| fault.holds_on(finding.runtime.as_deref()) && recognise::fails_like(fault, finding))
 }
 
 /// Judges the findings of an earlier run by the lists as they are now, since a baseline gains and loses entries.

@@ -41,7 +41,7 @@ fn departure(step: &Step, ports: &[Port]) -> Departure {
 }
 
 /// The name of the kernel's own source file, such as `conv`, if the crash was in a kernel.
-fn kernel(run: &Run) -> Option<String> {
+pub(crate) fn kernel(run: &Run) -> Option<String> {
     let files = run.crash.iter().flat_map(|crash| &crash.frames).filter_map(|frame| frame.file.as_ref());
     let is_of_a_kernel = |file: &&Path| {
         file.parent().is_some_and(|folder| folder.ends_with("lite/kernels"))

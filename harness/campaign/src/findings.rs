@@ -5,10 +5,11 @@ use std::time::Duration;
 use runner::files::Destination;
 use runner::minimise::{Minimiser, STEADY_RUNS, Sample};
 use runner::{Classify, Execute, Result, Run, Runner, describe, reach};
-use scenario::{Case, KnownFault, Model, Moment, Skip, Step, StepKind, Verdict};
+use scenario::{Case, Condition, Model, Skip};
 
 use crate::state::{Finding, Folder, INVALID, State, case_of};
-use crate::{baseline, cause, names};
+use crate::study::{self, Study};
+use crate::{cause, names, recognise};
 
 /// For one minimisation, during which a worker waits.
 const BUDGET: usize = 400;
@@ -43,29 +44,11 @@ pub(crate) struct Examiner<'a> {
     pub(crate) runner: &'a mut Runner,
 }
 
-/// A variant that fails in its plainest use, with the fewest edits that make it do so.
-fn invalid_variant(runner: &mut Runner, model: &Model) -> Result<Option<Model>> {
-    let Model::Operator(variant) = model else { return Ok(None) };
-    if !runner.is_unsound(model)? {
-        return Ok(None);
-    }
-    for simpler in variant.less_varied() {
-        if let Some(found) = invalid_variant(runner, &Model::Operator(simpler))? {
-            return Ok(Some(found));
-        }
-    }
-    Ok(Some(model.clone()))
-}
-
 impl Examiner<'_> {
     pub(crate) fn examine(&mut self, original: Case, origin: Origin) -> Result<Examined> {
         self.runner.learnt = self.state.learnt();
-        if let Some(model) = invalid_variant(self.runner, &original.model)? {
-            let conditions = model.conditions(StepKind::MapModel);
-            if !self.state.invalid_variants.contains(&conditions) {
-                self.state.invalid_variants.push(conditions);
-            }
-            return Ok(Examined::InvalidVariant);
+        if let Some(conditions) = study::crashing_variant(self.runner, &original.model)? {
+            return Ok(self.skip_invalid_variant(conditions));
         }
         let run = self.runner.run(&original)?;
         let skipped = |id: &str| run.steps.iter().any(|step| step.skipped == Some(Skip::KnownFault(id.into())));
@@ -77,8 +60,20 @@ impl Examiner<'_> {
             return Ok(Examined::InvalidVariant);
         }
         let Some((case, sample)) = self.minimise(&original)? else { return Ok(Examined::NoFault) };
-        let finding = self.describe(&case, &sample, origin);
-        self.keep(finding, case, &sample.run).map(Examined::Finding)
+        // It is refused in its plainest use, and crashes in another.
+        if case.model.is_variant() && self.runner.is_unsound(&case.model)? {
+            let conditions = study::failing_moment(&case, &case.ports(), &sample.run).trigger();
+            return Ok(self.skip_invalid_variant(conditions));
+        }
+        let finding = self.describe(&case, &sample, origin)?;
+        self.keep(finding, case).map(Examined::Finding)
+    }
+
+    fn skip_invalid_variant(&mut self, conditions: Vec<Condition>) -> Examined {
+        if !self.state.invalid_variants.contains(&conditions) {
+            self.state.invalid_variants.push(conditions);
+        }
+        Examined::InvalidVariant
     }
 
     fn minimise(&mut self, original: &Case) -> Result<Option<(Case, Sample)>> {
@@ -104,24 +99,10 @@ impl Examiner<'_> {
     }
 
     /// A minimised case as a finding, under an id that is free.
-    fn describe(&self, case: &Case, sample: &Sample, origin: Origin) -> Finding {
+    fn describe(&mut self, case: &Case, sample: &Sample, origin: Origin) -> Result<Finding> {
         let (run, model) = (&sample.run, self.state.name_of(&case.model));
         let ports = case.ports_or(&reach::file_ports(&case.model));
-        let listed = self.runner.known_faults();
-
-        // A fault in the clean-up has no step of its own to skip, so the last one goes.
-        let index = run.step.unwrap_or(case.steps.len()) - 1;
-        let (step, record) = (&case.steps[index], &run.steps[index]);
-        let opens_its_runner =
-            |it: &Step| matches!(*it, Step::OpenRunner { runner, .. } if Some(runner) == step.session());
-        let (on_runner, verdict) =
-            (case.steps.iter().any(opens_its_runner), record.verdict.unwrap_or(Verdict::Unspecified));
-        let moment = Moment { case, ports: &ports, step, facts: &record.facts, verdict, on_runner };
-        let near = listed.iter().find(|it| it.is_near(&moment));
-        let known: Option<&KnownFault> = near.or(listed.iter().find(|it| is_at(run, &it.place)));
-        // Conditions that someone has written for a fault are narrower than any that follow from one case.
-        let when = near.map_or_else(|| vec![moment.trigger()], |fault| fault.when.clone());
-
+        let moment = study::failing_moment(case, &ports, run);
         // A hang, a lack of memory or a difference between two runs has no frames to tell it by.
         let signature = match run.blame {
             Some(_) if run.step_kind != Some(scenario::StepKind::Compare) => sample.identity.signature.clone(),
@@ -149,17 +130,33 @@ impl Examiner<'_> {
             found_at: self.state.total.seconds,
             frames: run.crash.iter().flat_map(|crash| &crash.frames).take(16).cloned().collect(),
             details: describe::details(case, run),
-            when,
+            sites: Vec::from_iter(recognise::site_of(run, case.runtime.as_deref())),
+            when: Vec::new(),
         };
-        let accepted = baseline::entry_for(&self.runner.settings().baseline, &finding);
-        finding.set_known_as(accepted.or(known.filter(|_| origin == Origin::Worker)).map(|fault| fault.id.clone()));
-        finding
+        let mut listed = self.runner.baseline();
+        if origin == Origin::Worker {
+            listed.extend(self.runner.known_faults());
+        }
+        let known = recognise::known_as(&listed, &finding, &moment, run);
+        finding.set_known_as(known.map(|fault| fault.id.clone()));
+        if let Some(cause) = known.and_then(|fault| fault.cause.clone()) {
+            finding.cause = cause;
+        }
+        // A fault that is met inside its own conditions was allowed, and they need not be learnt again.
+        if let Some(fault) = known.filter(|fault| fault.is_near(&moment)) {
+            finding.when.clone_from(&fault.when);
+            return Ok(finding);
+        }
+        let Study { when, sites } = study::study(self.runner, &moment, run, sample.slowest)?;
+        finding.when = if when.is_empty() { Vec::from_iter(study::guess(&moment)) } else { when };
+        finding.add_sites(&sites);
+        Ok(finding)
     }
 
     /// Adds a finding, or merges it with the earlier one of the same fault. Gives the id under which it stands.
-    fn keep(&mut self, mut finding: Finding, case: Case, run: &Run) -> Result<String> {
+    fn keep(&mut self, mut finding: Finding, case: Case) -> Result<String> {
         let findings = &mut self.state.findings;
-        let place = findings.iter().position(|it| it.signature == finding.signature || is_at(run, &it.place));
+        let place = findings.iter().position(|earlier| is_same_fault(earlier, &finding));
         if let Some(earlier) = place.map(|place| &mut findings[place]) {
             earlier.take_in(&finding);
             if earlier.reach <= finding.reach {
@@ -179,6 +176,8 @@ impl Examiner<'_> {
     }
 }
 
-fn is_at(run: &Run, place: &Option<String>) -> bool {
-    place.as_ref().is_some_and(|place| run.is_at(place))
+/// A new finding is never merged into a known one, unless it fails in the very same way.
+fn is_same_fault(earlier: &Finding, later: &Finding) -> bool {
+    let is_same_entry = later.known && earlier.known_as == later.known_as && earlier.place == later.place;
+    is_same_entry || recognise::fails_like(&earlier.as_fault(), later)
 }

@@ -26,6 +26,16 @@ pub(crate) struct Places<'a> {
     pub(crate) remote: Option<&'a Remote>,
 }
 
+/// Gives a fuzzer the runner's limits on time and memory, and has it keep a spare.
+pub(crate) fn make_worker(fuzzer: &mut Command, runner: &Runner) {
+    let memory_limit = runner.settings().memory_limit_mib;
+    // A worker shares its core, and holds ASan's quarantine and the corpus beside its case.
+    let (timeout, resident) = (runner.timeout().as_secs() * 2, memory_limit + 1024);
+    fuzzer.args([format!("-timeout={timeout}"), format!("-malloc_limit_mb={memory_limit}")]);
+    fuzzer.arg(format!("-rss_limit_mb={resident}"));
+    fuzzer.env("TFLITE_REPRO_WORKER", "1").env("TFLITE_REPRO_SPARE_MIB", resident.to_string());
+}
+
 /// The command of the worker with this number, which runs for `time`.
 pub(crate) fn worker(
     runner: &Runner,
@@ -35,20 +45,16 @@ pub(crate) fn worker(
     number: u32,
 ) -> Result<Command> {
     let folder = places.remote.map(|remote| remote.mirror.folder()).unwrap_or_default();
-    let memory_limit = runner.settings().memory_limit_mib;
-    // A worker shares its core, and holds ASan's quarantine and the corpus beside its case.
-    let (timeout, resident) = (runner.timeout().as_secs() * 2, memory_limit + 1024);
     let mut command = runner.fuzzer()?;
     command.args([format!("{folder}corpus"), format!("-artifact_prefix={folder}pending/")]);
     command.args([FEATURES, "-print_final_stats=1", "-print_funcs=0", "-report_slow_units=100000", "-detect_leaks=0"]);
-    command.args([format!("-max_total_time={}", time.as_secs().max(1)), format!("-timeout={timeout}")]);
-    command.args([format!("-malloc_limit_mb={memory_limit}"), format!("-rss_limit_mb={resident}")]);
+    command.arg(format!("-max_total_time={}", time.as_secs().max(1)));
+    make_worker(&mut command, runner);
     if let Some(seed) = settings.seed {
         command.arg(format!("-seed={}", seed.wrapping_add(number).max(1)));
     }
     command.env(protocol::REACH_VARIABLE, settings.reach.to_string());
-    command.env(protocol::KNOWN_FAULTS_VARIABLE, format!("{folder}learnt.ron")).env("TFLITE_REPRO_WORKER", "1");
-    command.env("TFLITE_REPRO_SPARE_MIB", resident.to_string());
+    command.env(protocol::KNOWN_FAULTS_VARIABLE, format!("{folder}learnt.ron"));
     command.env("TFLITE_REPRO_ALLOW_KNOWN", settings.allow_known.join(","));
     command.env("TFLITE_REPRO_OPERATORS", settings.operators.as_variable());
     if let Some((remote, device)) = places.remote.zip(runner.device()) {

@@ -27,16 +27,27 @@ pub struct Summary {
 /// Unless a runtime is chosen, a campaign that is there goes on with its own. A new one takes that of the profile, if
 /// a profile is given, and else the runtime for fuzzing.
 pub fn runner_for(out: &Path, profile: Option<Profile>, settings: &runner::Settings) -> Result<Runner> {
+    runner_after(State::find(out).or_bad_input()?, profile, settings)
+}
+
+/// The runner that a new campaign on this machine would have.
+pub fn host_runner(settings: &runner::Settings) -> Result<Runner> {
+    runner_after(None, None, settings)
+}
+
+fn runner_after(earlier: Option<State>, profile: Option<Profile>, settings: &runner::Settings) -> Result<Runner> {
     let asked = profile.or(Profile::of_host(Detector::Asan)).expect("the table has a host profile with ASan");
     asked.check_can_fuzz()?;
-    let settings = match State::find(out).or_bad_input()? {
+    let settings = match earlier {
         Some(state) => settings.following(state.runtime.as_deref(), asked)?,
         None if profile.is_none() && settings.runtime == RuntimeChoice::Unstated => {
             settings.with_runtime(RuntimeChoice::Named(RuntimeId::for_fuzzing()))
         }
         None => settings.clone(),
     };
-    Runner::new(asked, &settings)
+    let mut runner = Runner::new(asked, &settings)?;
+    runner.reuse_agent();
+    Ok(runner)
 }
 
 /// A finding that an older release stored has no reach, model or cause of its own.

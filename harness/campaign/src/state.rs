@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use runner::{Draft, Frame, Hardware, Outcome, Runner, files};
-use scenario::{Blame, Case, Condition, KnownFault, KnownFaults, Model, Reach};
+use scenario::{Blame, Case, Condition, KnownFault, KnownFaults, Model, Reach, Site};
 use serde::{Deserialize, Serialize};
 use sha1::Digest;
 
@@ -55,6 +55,9 @@ pub struct Finding {
     pub frames: Vec<Frame>,
     /// As `run` shows it.
     pub details: String,
+    /// How it fails at its place. The first is how its case does.
+    #[serde(default)]
+    pub sites: Vec<Site>,
     /// What the workers skip from then on.
     pub when: Vec<Vec<Condition>>,
 }
@@ -64,11 +67,20 @@ impl Finding {
         (self.known, self.known_as) = (fault.is_some(), fault);
     }
 
+    pub(crate) fn add_sites(&mut self, sites: &[Site]) {
+        for site in sites {
+            if !self.sites.contains(site) {
+                self.sites.push(site.clone());
+            }
+        }
+    }
+
     /// Counts a later finding of the same fault, and skips what that one needs too.
     pub(crate) fn take_in(&mut self, later: &Finding) {
         let mut fault = self.as_fault();
         later.when.iter().for_each(|trigger| _ = fault.widen(trigger.clone()));
         (self.when, self.times_met) = (fault.when, self.times_met + 1);
+        self.add_sites(&later.sites);
         if later.model != self.model && !self.other_models.contains(&later.model) {
             self.other_models.push(later.model.clone());
         }
@@ -82,14 +94,23 @@ impl Finding {
     pub(crate) fn succeed(&mut self, earlier: &Finding) {
         let Finding { id, case, when, times_met, found_at, .. } = earlier.clone();
         (self.id, self.case, self.when, self.times_met, self.found_at) = (id, case, when, times_met, found_at);
+        self.add_sites(&earlier.sites);
         let models = [&earlier.model].into_iter().chain(&earlier.other_models);
         self.other_models = models.filter(|model| **model != self.model).cloned().collect();
     }
 
     pub(crate) fn as_fault(&self) -> KnownFault {
-        let (id, about, place) = (self.id.clone(), self.signature.clone(), self.place.clone());
-        let runtimes = listed_under(self.runtime.as_deref());
-        KnownFault { id, about, cases: Vec::new(), runtimes, place, when: self.when.clone() }
+        KnownFault {
+            id: self.id.clone(),
+            about: self.signature.clone(),
+            cause: Some(self.cause.clone()).filter(|cause| !cause.is_empty()),
+            reach: Some(self.reach),
+            cases: Vec::new(),
+            runtimes: listed_under(self.runtime.as_deref()),
+            place: self.place.clone(),
+            sites: self.sites.clone(),
+            when: self.when.clone(),
+        }
     }
 }
 
@@ -186,7 +207,7 @@ impl State {
     pub(crate) fn learnt(&self) -> Vec<KnownFault> {
         let (id, about, when) = (INVALID.into(), "It fails at its own shapes.".into(), self.invalid_variants.clone());
         let runtimes = listed_under(self.runtime.as_deref());
-        let invalid = KnownFault { id, about, cases: Vec::new(), runtimes, place: None, when };
+        let invalid = KnownFault { id, about, runtimes, when, ..KnownFault::default() };
         self.findings.iter().map(Finding::as_fault).chain(Some(invalid).filter(|it| !it.when.is_empty())).collect()
     }
 

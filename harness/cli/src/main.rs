@@ -48,6 +48,9 @@ enum Command {
     Sweep(commands::sweep::Args),
     Accept(commands::accept::Args),
     Promote(commands::promote::Args),
+    Skips(commands::skips::Args),
+    #[command(hide = true)]
+    Attend(commands::attend::Args),
     Prune(commands::prune::Args),
     Night(commands::night::Args),
     Runtimes(commands::runtimes::Args),
@@ -83,6 +86,8 @@ fn main() -> ExitCode {
         Command::Sweep(args) => commands::sweep::run(args),
         Command::Accept(args) => commands::accept::run(args),
         Command::Promote(args) => commands::promote::run(args),
+        Command::Skips(args) => commands::skips::run(args),
+        Command::Attend(args) => commands::attend::run(args),
         Command::Run(args) => commands::run::run(args),
         Command::Minimize(args) => commands::minimize::run(args),
         Command::Doctor(args) => commands::doctor::run(args),

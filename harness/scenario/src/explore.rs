@@ -56,7 +56,7 @@ pub fn skip(moment: &Moment, faults: FaultsToSkip) -> Option<Skip> {
     Some(Skip::KnownFault(near.id.clone()))
 }
 
-fn is_oversized(Moment { case, ports, step, facts, .. }: &Moment) -> bool {
+pub(crate) fn is_oversized(Moment { case, ports, step, facts, .. }: &Moment) -> bool {
     let sizes = || facts.inputs.iter().map(|input| loop_steps(&input.shape));
     match (step, &case.model) {
         (Step::Allocate { .. }, Model::Synthetic(_)) => {

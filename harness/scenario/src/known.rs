@@ -1,9 +1,11 @@
 //! Lists of the faults that the fuzzer steps around.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::trigger::{Condition, Moment};
-use crate::{FIRST_RUNTIME, FormatError, Verdict, format, is_default};
+use crate::{FIRST_RUNTIME, FormatError, Model, Reach, format, forms, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -12,11 +14,17 @@ pub struct KnownFaults {
     pub faults: Vec<KnownFault>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct KnownFault {
     pub id: String,
     pub about: String,
+    /// The name of its reason in the source. Entries that one mend would remove share it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cause: Option<String>,
+    /// The least that a caller must do to meet it, in any of its cases.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reach: Option<Reach>,
     /// The cases in `corpora/regressions` that show it. Each has a neighbour, `NAME.fixed.ron`, that runs.
     pub cases: Vec<String>,
     /// The runtimes that have it. The fuzzer skips it on these alone. An entry that names none means 2.14.
@@ -25,8 +33,66 @@ pub struct KnownFault {
     /// `FILE:FUNCTION`, by which a campaign knows it again. An older list has a line of 2.14 in place of the function.
     #[serde(default, skip_serializing_if = "is_default")]
     pub place: Option<String>,
+    /// How it shows at that place. They tell it from a second fault in the same function.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sites: Vec<Site>,
     /// The fault is near when all the conditions of one of these lists hold.
     pub when: Vec<Vec<Condition>>,
+}
+
+/// One way in which a fault shows at its place, on one runtime.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Site {
+    pub runtime: String,
+    pub kind: FaultKind,
+    /// The kernel that was running, by the name of its source file. Kernels share helpers, and each has its own checks.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub kernel: Option<String>,
+    /// Absent in code that the compiler has merged from several lines, and in XNNPACK's microkernels.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub line: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FaultKind {
+    /// A read of memory that is not the program's to read, or an access of which it is not known whether it wrote.
+    BadAccess,
+    BadWrite,
+    Arithmetic,
+    Abort,
+    /// It asked for too much memory or time.
+    Exhaustion,
+    WrongResult,
+}
+
+/// A list of faults, ready to be asked before every step. Most of its conditions are for one form of the table.
+#[derive(Default)]
+pub struct FaultIndex {
+    by_form: HashMap<&'static str, Vec<KnownFault>>,
+    for_other_models: Vec<KnownFault>,
+}
+
+impl FaultIndex {
+    pub fn new(faults: &[KnownFault]) -> Self {
+        let by_form = forms().iter().map(|form| {
+            (form.name, faults.iter().filter_map(|fault| fault.on_form(Some(form.name))).collect::<Vec<_>>())
+        });
+        FaultIndex {
+            by_form: by_form.collect(),
+            for_other_models: faults.iter().filter_map(|fault| fault.on_form(None)).collect(),
+        }
+    }
+
+    /// The faults, each with only the conditions that might hold on this model.
+    pub fn on(&self, model: &Model) -> &[KnownFault] {
+        form_of(model).and_then(|form| self.by_form.get(form)).unwrap_or(&self.for_other_models)
+    }
+}
+
+fn form_of(model: &Model) -> Option<&str> {
+    if let Model::Operator(model) = model { Some(&model.form) } else { None }
 }
 
 impl Default for KnownFaults {
@@ -60,7 +126,7 @@ impl KnownFaults {
             }
             parts.join(&format!("{name}: ["))
         };
-        Ok(["\n            cases", "\n            when"].into_iter().fold(text, joined))
+        Ok(["\n            cases", "\n            sites", "\n            when"].into_iter().fold(text, joined))
     }
 }
 
@@ -75,8 +141,37 @@ impl KnownFault {
     }
 
     pub fn is_near(&self, moment: &Moment) -> bool {
-        // A step that must be refused never gets as far as a fault.
-        moment.verdict != Verdict::Refused && self.when.iter().any(|all| all.iter().all(|it| moment.holds(it)))
+        self.when.iter().any(|conditions| moment.holds_all(conditions))
+    }
+
+    /// Whether it stands for a possible vulnerability, of which it says nothing but the operator and the place.
+    pub fn is_withheld(&self) -> bool {
+        self.id.starts_with("withheld-")
+    }
+
+    /// Keeps the sites in order, and each once.
+    pub fn add_sites(&mut self, sites: impl IntoIterator<Item = Site>) {
+        self.sites.extend(sites);
+        self.sites.sort();
+        self.sites.dedup();
+    }
+
+    /// What is needed to skip it on this model, if anything is.
+    pub fn on_model(&self, model: &Model) -> Option<KnownFault> {
+        self.on_form(form_of(model))
+    }
+
+    /// Without the lists of conditions that name another form than this one.
+    fn on_form(&self, form: Option<&str>) -> Option<KnownFault> {
+        let names_another = |condition: &Condition| match (condition, form) {
+            // In the old spelling, words about a variant follow the form's name.
+            (Condition::Model(name), Some(_)) => name.split(' ').next() != form,
+            (Condition::Model(name), None) => forms().iter().any(|form| form.name == name),
+            (Condition::Graph(_), Some(_)) => true,
+            _ => false,
+        };
+        let when: Vec<_> = self.when.iter().filter(|all| !all.iter().any(names_another)).cloned().collect();
+        (!when.is_empty()).then(|| KnownFault { id: self.id.clone(), when, ..KnownFault::default() })
     }
 
     /// Adds a list of conditions, and drops those that it covers. Says whether anything changed.
@@ -88,6 +183,7 @@ impl KnownFault {
             (Condition::Rank(one, from, to), Condition::Rank(other, least, most)) => {
                 one == other && least <= from && to <= most
             }
+            (Condition::Element(some), Condition::Element(more)) => some.iter().all(|element| more.contains(element)),
             _ => narrow == wide,
         };
         let covers = |wide: &[Condition], narrow: &[Condition]| {

@@ -12,6 +12,7 @@ mod format;
 mod generate;
 mod handles;
 mod known;
+mod learn;
 mod lifetimes;
 mod like;
 pub mod limits;
@@ -19,7 +20,9 @@ mod model;
 mod mutate;
 mod odds;
 mod operands;
+mod probe;
 pub mod protocol;
+mod quantity;
 mod reach;
 mod rule;
 mod shrink;
@@ -37,7 +40,8 @@ pub use draw::draw;
 pub use explore::{FaultsToSkip, Skip, skip};
 pub use format::FormatError;
 pub use generate::Subject;
-pub use known::{KnownFault, KnownFaults};
+pub use known::{FaultIndex, FaultKind, KnownFault, KnownFaults, Site};
+pub use learn::learn;
 pub use model::{
     Aspect, Composed, Edit, Element, Form, Graph, Kernel, Model, Operand, OperatorModel, Port, Synthetic, TensorValues,
     forms,
@@ -45,6 +49,8 @@ pub use model::{
 pub use mutate::{Source, mutate, mutate_mapping, mutate_variants};
 pub use odds::Odds;
 pub use operands::{DrawnInputs, draw_inputs};
+pub use probe::{Probe, ProbeEnding};
+pub use quantity::{Quantity, Relation};
 pub use reach::Reach;
 pub use rule::{Blame, Rule};
 pub use shrink::{Shrunk, shrink, shrink_towards};

@@ -2,7 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Aspect, Binding, Case, Element, Facts, Graph, Model, Port, Rule, Step, StepKind, Tensor, Verdict};
+use crate::quantity::Operand;
+use crate::{
+    Aspect, Binding, Case, Edit, Element, Facts, Graph, Model, Port, Probe, Quantity, Relation, Rule, Step, StepKind,
+    Tensor, Verdict,
+};
 
 /// A step, with all that is known just before it.
 pub struct Moment<'a> {
@@ -57,26 +61,32 @@ pub enum Condition {
     AfterResize,
     /// Whether the step's interpreter has the XNNPACK delegate.
     Xnnpack(bool),
+    /// The model is a variant with this very edit.
+    Edited(Edit),
+    /// An input has another shape than its own, or the step gives one a value that is not its usual one.
+    Unusual,
+    /// The two are so related, and the step is `Unusual`. So a list with one never covers a plain use of a model.
+    Compare(Quantity, Relation, Quantity),
 }
 
 impl Moment<'_> {
-    /// Each input as it is declared, its shape now, and the unusual values that the step gives it.
-    fn inputs(&self) -> impl Iterator<Item = (&Port, &[i32], impl Iterator<Item = i64>)> {
-        self.ports.iter().zip(&self.facts.inputs).enumerate().map(|(index, (port, now))| {
-            let given = self.step.values(index).iter().copied().cycle().zip(port.usual.iter().copied().cycle());
-            let count = now.shape.iter().fold(1usize, |count, &size| count.saturating_mul(size.max(0) as usize));
-            // Both lists repeat, so their pairs do too.
-            let pairs = given.take(count.min(self.step.values(index).len() * port.usual.len()));
-            (port, &now.shape[..], pairs.filter(|(given, usual)| given != usual).map(|(given, _)| given))
+    fn operands(&self) -> impl Iterator<Item = Operand<'_>> {
+        let writes = matches!(self.step, Step::Invoke { with: Some(_), .. });
+        self.ports.iter().zip(&self.facts.inputs).enumerate().map(move |(index, (port, now))| {
+            let written = if writes { port.given(self.step.values(index)) } else { &[] };
+            Operand { port, shape: &now.shape, written }
         })
     }
 
-    fn is_model(&self, wanted: &str) -> bool {
-        match &self.case.model {
-            Model::Operator(model) => model.is_named(wanted),
-            Model::File(file) => file.sha256 == wanted,
-            Model::Synthetic(_) | Model::Composed(_) => false,
-        }
+    /// An invoke that is sure to find no tensors runs no kernel, whatever its shapes and values are.
+    fn is_unusual(&self) -> bool {
+        let runs_nothing = self.step.kind() == StepKind::Invoke && self.facts.unallocated;
+        !runs_nothing && self.operands().any(Operand::is_unusual)
+    }
+
+    /// Whether a list of conditions covers this step. One that must be refused never gets as far as a fault.
+    pub fn holds_all(&self, conditions: &[Condition]) -> bool {
+        self.verdict != Verdict::Refused && conditions.iter().all(|condition| self.holds(condition))
     }
 
     fn has_xnnpack(&self) -> bool {
@@ -95,13 +105,13 @@ impl Moment<'_> {
         let Moment { case, step, facts, .. } = *self;
         let synthetic = if let Model::Synthetic(model) = &case.model { Some(model) } else { None };
         let shapes = || facts.inputs.iter().map(|input| &input.shape);
-        let operand = |wanted: u8| self.inputs().find(|(port, ..)| port.operand == wanted);
+        let operand = |wanted: u8| self.operands().find(|operand| operand.port.operand == wanted);
         match *condition {
             Condition::Binding(binding) => case.binding == binding,
             Condition::Step(ref kinds) => kinds.contains(&step.kind()),
             Condition::Breaks(rule) => self.verdict == Verdict::Misuse(rule),
             Condition::Graph(graph) => synthetic.is_some_and(|model| model.graph == graph),
-            Condition::Model(ref name) => self.is_model(name),
+            Condition::Model(ref name) => case.model.is_named(name),
             Condition::Operator(ref name) => {
                 matches!(&case.model, Model::Composed(model) if model.operators().contains(&name.as_str()))
             }
@@ -125,14 +135,20 @@ impl Moment<'_> {
                 }
                 _ => false,
             },
-            Condition::Rank(wanted, from, to) => operand(wanted)
-                .is_some_and(|(port, shape, _)| shape.len() != port.shape.len() && (from..=to).contains(&shape.len())),
-            Condition::Axis(wanted, axis) => operand(wanted).is_some_and(|(port, shape, _)| {
+            Condition::Rank(wanted, from, to) => operand(wanted).is_some_and(|Operand { port, shape, .. }| {
+                shape.len() != port.shape.len() && (from..=to).contains(&shape.len())
+            }),
+            Condition::Axis(wanted, axis) => operand(wanted).is_some_and(|Operand { port, shape, .. }| {
                 shape.len() == port.shape.len() && shape.get(axis) != port.shape.get(axis)
             }),
-            Condition::NoElements(wanted) => operand(wanted).is_some_and(|(_, shape, _)| shape.contains(&0)),
+            Condition::NoElements(wanted) => operand(wanted).is_some_and(|operand| operand.shape.contains(&0)),
             Condition::Values(wanted, from, to) => {
-                operand(wanted).is_some_and(|(_, _, mut values)| values.any(|value| (from..=to).contains(&value)))
+                operand(wanted).is_some_and(|it| it.unusual_values().any(|value| (from..=to).contains(&value)))
+            }
+            Condition::Edited(ref edit) => matches!(&case.model, Model::Operator(model) if model.edits.contains(edit)),
+            Condition::Unusual => self.is_unusual(),
+            Condition::Compare(left, relation, right) => {
+                relation.holds(left.measure(self.operands()), right.measure(self.operands())) && self.is_unusual()
             }
             Condition::Xnnpack(wanted) => self.has_xnnpack() == wanted,
             Condition::AfterResize => {
@@ -143,44 +159,92 @@ impl Moment<'_> {
     }
 
     /// The conditions that describe this step of a minimised case: its model, and whatever departs from the usual.
-    /// Nothing in a minimised case is there by chance, so they are as narrow as these terms allow.
+    /// They are a guess, for a fault of which [`crate::learn`] finds no conditions.
     pub fn trigger(&self) -> Vec<Condition> {
-        let mut departures = Vec::new();
-        for (port, shape, values) in self.inputs() {
-            let (operand, declared) = (port.operand, port.shape.len());
-            departures.extend(shape.contains(&0).then_some(Condition::NoElements(operand)));
-            if shape.len() > declared {
-                departures.push(Condition::Rank(operand, shape.len(), crate::limits::RANK));
-            } else if shape.len() < declared {
-                departures.push(Condition::Rank(operand, 0, declared - 1));
-            } else {
-                let changed = (0..declared).filter(|&axis| shape[axis] != port.shape[axis] && shape[axis] != 0);
-                departures.extend(changed.map(|axis| Condition::Axis(operand, axis)));
-            }
-            for value in values {
-                let (from, to) =
-                    if value < 0 { (i64::MIN, value) } else { (value, if value == 0 { 0 } else { i64::MAX }) };
-                let condition = Condition::Values(operand, from, to);
-                departures.extend((!departures.contains(&condition)).then_some(condition));
-            }
-        }
+        let kind = self.step.kind();
         if let Verdict::Misuse(rule) = self.verdict {
-            return vec![
-                Condition::Binding(self.case.binding),
-                Condition::Step(vec![self.step.kind()]),
-                Condition::Breaks(rule),
-            ];
+            return vec![Condition::Binding(self.case.binding), Condition::Step(vec![kind]), Condition::Breaks(rule)];
         }
-        departures
-            .extend((departures.is_empty() && self.holds(&Condition::AfterResize)).then_some(Condition::AfterResize));
+        let mut departures: Vec<Condition> = self.operands().flat_map(departures_of).collect();
+        departures.retain(|condition| self.holds(condition));
+        if departures.is_empty() && self.holds(&Condition::AfterResize) {
+            departures.push(Condition::AfterResize);
+        }
         if self.has_xnnpack() {
             departures.push(Condition::Xnnpack(true));
         }
-        self.case.model.conditions(self.step.kind()).into_iter().chain(departures).collect()
+        let mut conditions = self.case.model.named_exactly(kind);
+        conditions.extend(self.case.model.element().map(|element| Condition::Element(vec![element])));
+        conditions.extend(departures);
+        conditions
+    }
+
+    /// Whether these conditions hold in a plain use of this step's model, with XNNPACK or without.
+    pub fn holds_in_plain_use(&self, conditions: &[Condition]) -> bool {
+        Probe::like(self).is_some_and(|probe| probe.made_plain().ask(|moment| moment.holds_all(conditions)))
     }
 }
 
+/// The ways in which an operand is unusual.
+fn departures_of(operand: Operand) -> Vec<Condition> {
+    let (number, own) = (operand.port.operand, &operand.port.shape);
+    let compare = |quantity, relation, number| Condition::Compare(quantity, relation, Quantity::Number(number));
+    let mut departures = Vec::new();
+    if operand.shape.contains(&0) {
+        departures.push(compare(Quantity::Elements(number), Relation::Equals, 0));
+    }
+    if operand.shape.len() == own.len() {
+        for (axis, (size, own)) in (0..).zip(operand.shape.iter().zip(own)).filter(|(_, (size, own))| size != own) {
+            let relation = if size < own { Relation::Below } else { Relation::Above };
+            departures.push(Condition::Compare(
+                Quantity::Size(number, axis),
+                relation,
+                Quantity::OwnSize(number, axis),
+            ));
+        }
+    } else {
+        departures.push(compare(Quantity::Rank(number), Relation::Equals, operand.shape.len() as i64));
+    }
+    if operand.unusual_values().next().is_some() {
+        for quantity in [Quantity::LeastValue, Quantity::GreatestValue, Quantity::Zeros].map(|it| it(number)) {
+            let usual = Operand { written: &operand.port.usual, ..operand };
+            if let Some((now, usual)) =
+                quantity.measure([operand].into_iter()).zip(quantity.measure([usual].into_iter()))
+                && now != usual
+            {
+                departures.push(compare(quantity, if now < usual { Relation::AtMost } else { Relation::AtLeast }, now));
+            }
+        }
+        departures.push(Condition::Unusual);
+    }
+    departures
+}
+
 impl Model {
+    /// Whether [`Condition::Model`] means this model by `name`.
+    pub(crate) fn is_named(&self, name: &str) -> bool {
+        match self {
+            Model::Operator(model) => model.is_named(name),
+            Model::File(file) => file.sha256 == name,
+            Model::Synthetic(_) | Model::Composed(_) => false,
+        }
+    }
+
+    pub fn is_variant(&self) -> bool {
+        matches!(self, Model::Operator(model) if !model.edits.is_empty())
+    }
+
+    /// The conditions for a step of this kind on this model, of any element type. A variant's edits are named with their
+    /// values, so that one which gives the same option another value is not covered.
+    pub fn named_exactly(&self, kind: StepKind) -> Vec<Condition> {
+        let mut conditions = self.conditions(kind);
+        conditions.retain(|condition| !matches!(condition, Condition::Changes(_) | Condition::Element(_)));
+        if let Model::Operator(model) = self {
+            conditions.extend(model.edits.iter().cloned().map(Condition::Edited));
+        }
+        conditions
+    }
+
     /// The conditions that hold for every step of this kind on this model.
     pub fn conditions(&self, kind: StepKind) -> Vec<Condition> {
         let (model, plainest) = match self {

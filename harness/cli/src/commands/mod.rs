@@ -1,4 +1,5 @@
 pub(crate) mod accept;
+pub(crate) mod attend;
 pub(crate) mod completions;
 pub(crate) mod doctor;
 pub(crate) mod export;
@@ -12,6 +13,7 @@ pub(crate) mod reproduce;
 pub(crate) mod run;
 pub(crate) mod runtimes;
 pub(crate) mod setup;
+pub(crate) mod skips;
 pub(crate) mod sweep;
 pub(crate) mod triage;
 pub(crate) mod versions;

@@ -38,6 +38,12 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
                 let names: Vec<&str> = profiles.iter().map(|profile| profile.name()).collect();
                 ("promoted", format!("kept as a regression case on {}", names.join(", ")))
             }
+            Promotion::Withheld(id) => (
+                "withheld",
+                format!(
+                    "it may be a vulnerability, so no case is kept, and {id} names only its operator and place. Report it privately"
+                ),
+            ),
             Promotion::DidNotFailAgain => ("failed", "NOT promoted: it did not fail again".into()),
             Promotion::NoTwin => ("failed", "NOT promoted: no corrected twin was found that runs".into()),
         };

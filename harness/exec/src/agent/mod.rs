@@ -78,7 +78,11 @@ fn serve() -> Result<(), Box<dyn std::error::Error>> {
     emit(&runtime.hello()?);
 
     let is_resident = std::env::var_os(RESIDENT).is_some();
-    let line = if is_resident { resident::next_request()? } else { std::io::stdin().lock().lines().next().ok_or("no case came")?? };
+    let line = if is_resident {
+        resident::next_request()?
+    } else {
+        std::io::stdin().lock().lines().next().ok_or("no case came")??
+    };
     let request: Request = serde_json::from_str(&line)?;
     if is_resident {
         resident::watch_memory(request.memory_limit);

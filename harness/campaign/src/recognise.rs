@@ -1,0 +1,130 @@
+//! Decides whether a finding is one that a list already has.
+
+use runner::{Class, Outcome, Place, Run, frames_are_at};
+use scenario::{FaultKind, KnownFault, Moment, Site};
+use triage::{Access, Signal};
+
+use crate::state::Finding;
+use crate::{cause, names};
+
+/// A fault at a lower address went through a null pointer.
+const NULL_PAGES: u64 = 1 << 16;
+
+pub(crate) fn kind_of(run: &Run) -> FaultKind {
+    match (run.outcome, &run.crash) {
+        (Outcome::Violation, _) => FaultKind::WrongResult,
+        (Outcome::Crash, Some(crash)) => {
+            match crash.class {
+                Class::Signal(Signal::Fpe) => FaultKind::Arithmetic,
+                Class::Signal(Signal::Segv | Signal::Bus) | Class::Detected(_) => {
+                    if crash.access == Some(Access::Write) { FaultKind::BadWrite } else { FaultKind::BadAccess }
+                }
+                Class::Signal(_) | Class::Panic => FaultKind::Abort,
+            }
+        }
+        _ => FaultKind::Exhaustion,
+    }
+}
+
+/// Whether the run wrote out of bounds, or may have: a signal does not say what the access was.
+pub(crate) fn may_write(run: &Run) -> bool {
+    let is_null = |crash: &runner::Crash| crash.fault_address.is_some_and(|address| address.0 < NULL_PAGES);
+    match kind_of(run) {
+        FaultKind::BadWrite => true,
+        FaultKind::BadAccess => run.crash.as_ref().is_some_and(|crash| crash.access.is_none() && !is_null(crash)),
+        FaultKind::Arithmetic | FaultKind::Abort | FaultKind::Exhaustion | FaultKind::WrongResult => false,
+    }
+}
+
+/// A user's library has no name, and so none of its lines is worth keeping.
+pub(crate) fn site_of(run: &Run, runtime: Option<&str>) -> Option<Site> {
+    let (_, line) = Place::with_line(&run.crash.as_ref()?.frames)?;
+    Some(Site { runtime: runtime?.into(), kind: kind_of(run), kernel: cause::kernel(run), line })
+}
+
+/// A write where only a read is listed is news. The other way round it is not, since a signal may hide a write.
+fn is_same_site(listed: &Site, seen: &Site) -> bool {
+    let is_same_kind =
+        listed.kind == seen.kind || (listed.kind, seen.kind) == (FaultKind::BadWrite, FaultKind::BadAccess);
+    let is_same_line = listed.line.zip(seen.line).is_none_or(|(listed, seen)| listed == seen);
+    is_same_kind && is_same_line && listed.kernel == seen.kernel
+}
+
+/// Whether a finding failed where and how an entry says, whatever its model is.
+///
+/// An entry with no site on the finding's runtime has only its place to go by. One with no place has its signature.
+pub(crate) fn fails_like(fault: &KnownFault, finding: &Finding) -> bool {
+    let Some(place) = &fault.place else { return finding.place.is_none() && fault.about == finding.signature };
+    let is_at_its_place = fault.place == finding.place || frames_are_at(&finding.frames, place);
+    let Some(seen) = finding.sites.first() else { return is_at_its_place };
+    let mut sites = fault.sites.iter().filter(|site| site.runtime == seen.runtime).peekable();
+    is_at_its_place && (sites.peek().is_none() || sites.any(|site| is_same_site(site, seen)))
+}
+
+/// The id of the entry that withholds the faults of a model's operator.
+pub(crate) fn withheld_id(model: &str) -> String {
+    format!("withheld-{}", names::slug(model.split('.').next().unwrap_or(model)))
+}
+
+/// The entry that lists this finding, whose failing step is `moment`: it fails like one, or one's conditions hold for it.
+///
+/// So a listed fault is known on any model that meets it, and a second fault in its function is not.
+pub(crate) fn known_as<'a>(
+    listed: &'a [KnownFault],
+    finding: &Finding,
+    moment: &Moment,
+    run: &Run,
+) -> Option<&'a KnownFault> {
+    let withholds = |fault: &&KnownFault| fault.is_withheld() && fails_like(fault, finding);
+    if may_write(run)
+        && let Some(fault) = listed.iter().find(withholds)
+    {
+        return Some(fault);
+    }
+    let evidence = |fault: &KnownFault| (fails_like(fault, finding), fault.is_near(moment));
+    // Of equals, the first in the list.
+    listed.iter().rev().filter(|fault| evidence(fault) != (false, false)).max_by_key(|fault| evidence(fault))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PLACE: &str = "tensorflow/lite/kernels/internal/portable_tensor.h:WriteN";
+
+    fn site(kind: FaultKind, kernel: &str, line: u32) -> Site {
+        Site { runtime: "current".into(), kind, kernel: Some(kernel.into()), line: Some(line) }
+    }
+
+    fn finding_at(site: Site) -> Finding {
+        let stored = serde_json::json!({
+            "id": "found", "signature": "", "place": PLACE, "outcome": "crash", "blame": "runtime", "known": false,
+            "known_as": null, "case": "", "steps": 1, "hits": 1, "runs": 1, "times_met": 1, "found_at": 0,
+            "frames": [], "details": "", "when": [], "sites": [site],
+        });
+        serde_json::from_value(stored).unwrap()
+    }
+
+    #[test]
+    fn a_second_fault_in_a_listed_function_is_not_taken_for_the_first() {
+        let sites = vec![site(FaultKind::BadAccess, "slice", 10)];
+        let fault = KnownFault { place: Some(PLACE.into()), sites, ..KnownFault::default() };
+        assert!(fails_like(&fault, &finding_at(site(FaultKind::BadAccess, "slice", 10))));
+        for other in [
+            site(FaultKind::BadAccess, "slice", 11),
+            site(FaultKind::BadAccess, "strided_slice", 10),
+            site(FaultKind::BadWrite, "slice", 10),
+            site(FaultKind::Arithmetic, "slice", 10),
+        ] {
+            assert!(!fails_like(&fault, &finding_at(other.clone())), "{other:?}");
+        }
+    }
+
+    #[test]
+    fn an_entry_with_no_site_goes_by_its_place() {
+        let at = |place: &str| KnownFault { place: Some(place.into()), ..KnownFault::default() };
+        let finding = finding_at(site(FaultKind::Abort, "slice", 10));
+        assert!(fails_like(&at(PLACE), &finding));
+        assert!(!fails_like(&at("tensorflow/lite/kernels/slice.cc:Eval"), &finding));
+    }
+}
