@@ -19,6 +19,7 @@ mod default {
     mod reproduce;
     mod run;
     mod runtimes;
+    mod skips;
     mod snapshots;
     mod triage;
     mod wheels;

@@ -127,3 +127,55 @@ impl<E, F: FnMut(&Probe) -> Result<ProbeEnding, E>> Learner<F> {
         Ok(failed >= JUDGES / 4 && passed * JUDGES <= MAY_PASS * (failed + passed))
     }
 }
+
+/// The faults here are planted: a list of conditions says which probes fail, and no library runs.
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Quantity::{Number, ProductOfValues, Rank};
+    use crate::Relation::{AtMost, NoMultipleOf};
+    use crate::StepKind;
+
+    fn on_form(form: &str, kind: StepKind, condition: Condition) -> Vec<Condition> {
+        vec![Condition::Model(form.into()), Condition::Step(vec![kind]), condition]
+    }
+
+    fn learn_of(fault: &[Condition], seed: u64) -> Vec<Vec<Condition>> {
+        let ending = |probe: &Probe| if probe.meets(fault) { ProbeEnding::SameFault } else { ProbeEnding::NoFault };
+        let failing = Probe::inside(fault, seed).unwrap();
+        let lists = failing.ask(|moment| learn(moment, 300, |probe| Ok::<_, ()>(ending(probe)))).unwrap();
+        assert!(lists.iter().any(|list| failing.meets(list)), "{lists:?}");
+        lists
+    }
+
+    /// Of 20 probes for which `conditions` hold, how many the lists cover.
+    fn covered(lists: &[Vec<Condition>], conditions: &[Condition]) -> usize {
+        let probes = (100..120).map(|seed| Probe::inside(conditions, seed).unwrap());
+        probes.filter(|probe| lists.iter().any(|list| probe.meets(list))).count()
+    }
+
+    #[test]
+    fn a_fault_of_low_ranks_leaves_the_next_rank_alone() {
+        let rank = |relation, rank| {
+            on_form("BATCH_MATMUL", StepKind::Allocate, Condition::Compare(Rank(1), relation, Number(rank)))
+        };
+        let lists = learn_of(&rank(AtMost, 1), 0);
+        assert_eq!(covered(&lists, &rank(crate::Relation::Equals, 2)), 0, "{lists:?}");
+        assert!(covered(&lists, &rank(AtMost, 1)) >= 15, "{lists:?}");
+    }
+
+    #[test]
+    fn a_fault_of_odd_counts_leaves_even_counts_alone() {
+        let with = |condition| on_form("RANDOM_UNIFORM", StepKind::Invoke, condition);
+        let lists = learn_of(&with(Condition::Compare(ProductOfValues(0), NoMultipleOf, Number(2))), 0);
+        let even = with(Condition::Compare(ProductOfValues(0), crate::Relation::Equals, Number(8)));
+        assert_eq!(covered(&lists, &even), 0, "{lists:?}");
+    }
+
+    #[test]
+    fn a_fault_of_every_use_gives_no_list_that_covers_the_plain_one() {
+        let failing = Probe::inside(&on_form("ADD", StepKind::Invoke, Condition::Unusual), 0).unwrap();
+        let lists = failing.ask(|moment| learn(moment, 100, |_| Ok::<_, ()>(ProbeEnding::SameFault))).unwrap();
+        assert!(lists.iter().all(|list| !failing.made_plain().meets(list)), "{lists:?}");
+    }
+}
