@@ -59,6 +59,9 @@ impl Examiner<'_> {
         if skipped(INVALID) {
             return Ok(Examined::InvalidVariant);
         }
+        if let Some(id) = self.count_repeat(&original, &run) {
+            return Ok(Examined::Finding(id));
+        }
         let Some((case, sample)) = self.minimise(&original)? else { return Ok(Examined::NoFault) };
         // It is refused in its plainest use, and crashes in another.
         if case.model.is_variant() && self.runner.is_unsound(&case.model)? {
@@ -67,6 +70,19 @@ impl Examiner<'_> {
         }
         let finding = self.describe(&case, &sample, origin)?;
         self.keep(finding, case).map(Examined::Finding)
+    }
+
+    /// Conditions cannot cover every composed model that meets a fault, so such a fault keeps coming back. It is
+    /// examined the 2nd, 4th and 8th time and so on. In between it is only counted, and this gives its id.
+    fn count_repeat(&mut self, case: &Case, run: &Run) -> Option<String> {
+        let (place, site) = (run.place()?, recognise::site_of(run, self.state.runtime.as_deref())?);
+        let is_same = |it: &&mut Finding| it.place.as_deref() == Some(place.as_str()) && it.sites.contains(&site);
+        let finding = self.state.findings.iter_mut().find(is_same)?;
+        if !matches!(case.model, Model::Composed(_)) || (finding.times_met + 1).is_power_of_two() {
+            return None;
+        }
+        finding.times_met += 1;
+        Some(finding.id.clone())
     }
 
     fn skip_invalid_variant(&mut self, conditions: Vec<Condition>) -> Examined {

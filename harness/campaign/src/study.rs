@@ -79,6 +79,10 @@ pub(crate) fn study(runner: &mut Runner, moment: &Moment, run: &Run, time: Durat
 
 /// The conditions that follow from this step alone, unless they would keep a model from its plain use.
 pub(crate) fn guess(moment: &Moment) -> Option<Vec<Condition>> {
+    // Conditions on a composed model speak of one operator's inputs, and only probes tell which of those matter.
+    if matches!(moment.case.model, Model::Composed(_)) && !matches!(moment.verdict, Verdict::Misuse(_)) {
+        return None;
+    }
     Some(moment.trigger()).filter(|conditions| moment.case.model.is_variant() || !moment.holds_in_plain_use(conditions))
 }
 

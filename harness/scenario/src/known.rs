@@ -167,7 +167,7 @@ impl KnownFault {
             // In the old spelling, words about a variant follow the form's name.
             (Condition::Model(name), Some(_)) => name.split(' ').next() != form,
             (Condition::Model(name), None) => forms().iter().any(|form| form.name == name),
-            (Condition::Graph(_), Some(_)) => true,
+            (Condition::Graph(_) | Condition::Operator(_), Some(_)) => true,
             _ => false,
         };
         let when: Vec<_> = self.when.iter().filter(|all| !all.iter().any(names_another)).cloned().collect();

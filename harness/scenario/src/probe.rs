@@ -5,14 +5,17 @@ use rand::rngs::SmallRng;
 use rand::{Rng, RngCore};
 
 use crate::quantity::Operand;
+use crate::trigger::operator_in;
 use crate::{
-    Case, Condition, Element, Facts, Graph, Model, Moment, OperatorModel, Port, Step, StepKind, Synthetic, TensorFacts,
-    Verdict, explore, forms, operands,
+    Case, Composed, Condition, Element, Facts, Graph, Kernel, Model, Moment, OperatorModel, Port, Step, StepKind,
+    Synthetic, TensorFacts, Verdict, explore, forms, operands,
 };
 
 /// How hard the search for a probe inside some conditions tries: so many starts, with so many changes each.
 const STARTS: usize = 12;
 const CHANGES: usize = 250;
+/// So many composed models are drawn in the search for one with a certain operator.
+const COMPOSED_DRAWS: usize = 2000;
 
 /// One interpreter that is resized, allocated and invoked, as far as the step that is of interest.
 #[derive(Clone)]
@@ -24,6 +27,8 @@ pub struct Probe {
     shapes: Vec<Vec<i32>>,
     values: Vec<Vec<i64>>,
     kind: StepKind,
+    /// Of a composed model, the operator that is of interest.
+    operator: Option<&'static str>,
 }
 
 /// What came of a probe's step.
@@ -44,13 +49,15 @@ impl Probe {
             matches!(kind, StepKind::MapModel | StepKind::CreateInterpreter | StepKind::Allocate | StepKind::Invoke);
         let shapes = ports.iter().map(|port| port.shape.clone()).collect();
         let values = vec![Vec::new(); ports.len()];
-        is_plain.then_some(Probe { model, ports, xnnpack: false, shapes, values, kind })
+        is_plain.then_some(Probe { model, ports, xnnpack: false, shapes, values, kind, operator: None })
     }
 
     /// With the shapes and values of this step, and nothing else of its case.
     pub(crate) fn like(moment: &Moment) -> Option<Probe> {
         let mut probe = Probe::plain(moment.case.model.clone(), moment.ports.to_vec(), moment.step.kind())?;
         probe.xnnpack = moment.holds(&Condition::Xnnpack(true));
+        // A minimised model ends with the operator that fails.
+        probe.operator = moment.kernels().last().map(|kernel| kernel.operator);
         for (index, input) in moment.facts.inputs.iter().enumerate().take(probe.ports.len()) {
             probe.shapes[index].clone_from(&input.shape);
             probe.values[index] = moment.step.values(index).to_vec();
@@ -62,7 +69,7 @@ impl Probe {
     pub(crate) fn made_plain(&self) -> Probe {
         let plain =
             Probe::plain(self.model.clone(), self.ports.clone(), self.kind).expect("it is the same kind of step");
-        Probe { xnnpack: self.xnnpack, ..plain }
+        Probe { xnnpack: self.xnnpack, operator: self.operator, ..plain }
     }
 
     pub(crate) fn model(&self) -> &Model {
@@ -93,8 +100,36 @@ impl Probe {
     pub(crate) fn operands(&self) -> impl Iterator<Item = Operand<'_>> {
         self.ports.iter().zip(&self.shapes).zip(&self.values).map(|((port, shape), values)| {
             let written = if self.kind == StepKind::Invoke { port.given(values) } else { &[] };
-            Operand { port, shape, written }
+            Operand::at(port, shape, written)
         })
+    }
+
+    /// What the operator of interest gets, if the model is composed and the shapes get so far.
+    pub(crate) fn kernel(&self) -> Option<Kernel> {
+        let operator = self.operator?;
+        self.ask(|moment| moment.kernels()).into_iter().rfind(|kernel| kernel.operator == operator)
+    }
+
+    /// The conditions that name its model and its step.
+    pub(crate) fn named(&self) -> Vec<Condition> {
+        match self.operator {
+            Some(operator) => vec![Condition::Operator(operator.into()), Condition::Step(vec![self.kind])],
+            None => self.model.named_exactly(self.kind),
+        }
+    }
+
+    /// Whether the input with this number holds indices, sizes or the like.
+    pub(crate) fn is_parameter(&self, operand: u8) -> bool {
+        self.ports.iter().any(|port| port.operand == operand && port.is_parameter)
+    }
+
+    /// A plain use of any model that a list of conditions on this one would cover too.
+    pub(crate) fn stranger(&self, rng: &mut SmallRng) -> Probe {
+        let model = match self.operator {
+            Some(operator) => composed_with(operator, rng),
+            None => with_entropy(rng, |u| sibling(&self.model, u)).ok().flatten(),
+        };
+        model.map_or_else(|| self.made_plain(), |model| self.on_model(model).made_plain())
     }
 
     /// Asks something of its step, as that would be if every step before it succeeded.
@@ -186,11 +221,8 @@ impl Probe {
     }
 
     fn search_inside(&self, conditions: &[Condition], rng: &mut SmallRng) -> Option<Probe> {
-        let unmet = |probe: &Probe| probe.ask(|moment| conditions.iter().filter(|it| !moment.holds(it)).count());
-        let mut probe = match with_entropy(rng, |u| sibling(&self.model, u)) {
-            Ok(Some(sibling)) => self.on_model(sibling).made_plain(),
-            _ => self.made_plain(),
-        };
+        let unmet = |probe: &Probe| probe.ask(|moment| moment.unmet(conditions));
+        let mut probe = self.stranger(rng);
         probe.xnnpack = rng.random_ratio(1, 3);
         let mut left = unmet(&probe);
         for _ in 0..CHANGES {
@@ -213,7 +245,7 @@ impl Probe {
                 probe = changed;
             }
         }
-        Some(probe)
+        Some(probe).filter(|probe| probe.meets(conditions))
     }
 
     /// A random probe for which all these conditions hold, on a synthesised model that they allow.
@@ -224,6 +256,12 @@ impl Probe {
             Condition::Step(kinds) => kinds.first().copied(),
             _ => None,
         })?;
+        if let Some(name) = operator_in(conditions) {
+            let Some(Model::Composed(model)) = composed_with(name, rng) else { return None };
+            let (operator, model) = (model.operators().into_iter().find(|it| *it == name), Model::Composed(model));
+            let ports = model.ports();
+            return Probe { operator, ..Probe::plain(model, ports, kind)? }.draw_inside(conditions, rng);
+        }
         (0..STARTS).find_map(|_| {
             let model = with_entropy(rng, |u| model_for(conditions, u)).ok()?;
             model.validate().ok()?;
@@ -237,6 +275,12 @@ fn with_entropy<T>(rng: &mut SmallRng, draw: impl FnOnce(&mut Unstructured) -> T
     let mut entropy = [0; 128];
     rng.fill_bytes(&mut entropy);
     draw(&mut Unstructured::new(&entropy))
+}
+
+/// A composed model that has this operator, as the fuzzer would draw it.
+fn composed_with(operator: &str, rng: &mut SmallRng) -> Option<Model> {
+    let mut models = (0..COMPOSED_DRAWS).map(|_| Composed::draw(rng.next_u64()));
+    models.find(|model| model.operators().contains(&operator)).map(Model::Composed)
 }
 
 /// The same model with any element type, and with its parameters constant or not.

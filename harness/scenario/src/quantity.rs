@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Element, Port};
+use crate::{Element, Kernel, Port};
 
 /// A sum, a product or a count of distinct values is only taken of an input with at most so many elements.
 const MOST_VALUES: usize = 64;
 
 /// The first field is an operand: an input of the model, counted as if none of its parameters were made constant.
+/// Beside `Condition::Operator` it is an input of that operator, counted without its constants.
 /// An axis below 0 counts from the end. The values of an operand are known only at an invoke that writes them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Quantity {
@@ -58,23 +59,46 @@ impl Relation {
     }
 }
 
-/// An input at one step.
+/// An input at one step: of a model, or of one operator in a composed model.
 #[derive(Clone, Copy)]
 pub(crate) struct Operand<'a> {
-    pub(crate) port: &'a Port,
+    pub(crate) number: u8,
+    pub(crate) element: Element,
     pub(crate) shape: &'a [i32],
-    /// What the step writes into it over and over. Empty if it writes nothing.
+    pub(crate) own_shape: &'a [i32],
+    /// What the step writes into it over and over. Empty if that is not known.
     pub(crate) written: &'a [i64],
+    pub(crate) usual: &'a [i64],
 }
 
-impl Operand<'_> {
+impl Kernel {
+    pub(crate) fn operands(&self) -> impl Iterator<Item = Operand<'_>> + Clone {
+        self.inputs.iter().zip(0..).map(|(input, number)| {
+            let (element, shape, own_shape) = (input.element, &input.shape[..], &input.own_shape[..]);
+            Operand { number, element, shape, own_shape, written: &[], usual: &[] }
+        })
+    }
+}
+
+impl<'a> Operand<'a> {
+    pub(crate) fn at(port: &'a Port, shape: &'a [i32], written: &'a [i64]) -> Self {
+        Operand {
+            number: port.operand,
+            element: port.element,
+            shape,
+            own_shape: &port.shape,
+            written,
+            usual: &port.usual,
+        }
+    }
+
     fn elements(&self) -> usize {
         self.shape.iter().fold(1, |count: usize, &size| count.saturating_mul(size.max(0) as usize))
     }
 
     /// As the tensor holds them.
     fn values(&self) -> impl Iterator<Item = i64> {
-        let (least, most) = match self.port.element {
+        let (least, most) = match self.element {
             Element::Bool => (0, 1),
             Element::Uint8 => (0, u8::MAX.into()),
             Element::Int8 => (i8::MIN.into(), i8::MAX.into()),
@@ -91,14 +115,14 @@ impl Operand<'_> {
 
     /// The values that it is given in place of its usual ones.
     pub(crate) fn unusual_values(self) -> impl Iterator<Item = i64> {
-        let pairs = self.written.iter().copied().cycle().zip(self.port.usual.iter().copied().cycle());
+        let pairs = self.written.iter().copied().cycle().zip(self.usual.iter().copied().cycle());
         // Both lists repeat, so their pairs do too.
-        let count = self.elements().min(self.written.len() * self.port.usual.len());
+        let count = self.elements().min(self.written.len() * self.usual.len());
         pairs.take(count).filter(|(given, usual)| given != usual).map(|(given, _)| given)
     }
 
     pub(crate) fn is_unusual(self) -> bool {
-        self.shape != self.port.shape || self.unusual_values().next().is_some()
+        self.shape != self.own_shape || self.unusual_values().next().is_some()
     }
 }
 
@@ -128,14 +152,14 @@ impl Quantity {
 
     /// `None` if there is no such operand, axis or value.
     pub(crate) fn measure<'a>(self, mut operands: impl Iterator<Item = Operand<'a>>) -> Option<i64> {
-        let mut own = || operands.find(|operand| Some(operand.port.operand) == self.operand());
+        let mut own = || operands.find(|operand| Some(operand.number) == self.operand());
         match self {
             Quantity::Number(number) => Some(number),
             Quantity::HighestRank => operands.map(|operand| operand.shape.len() as i64).max(),
             Quantity::Rank(_) => Some(own()?.shape.len() as i64),
             Quantity::Elements(_) => own()?.elements().try_into().ok(),
             Quantity::Size(_, axis) => size_on(own()?.shape, axis),
-            Quantity::OwnSize(_, axis) => size_on(&own()?.port.shape, axis),
+            Quantity::OwnSize(_, axis) => size_on(own()?.own_shape, axis),
             Quantity::Value(_, index) => own()?.values().nth(index.into()),
             Quantity::LeastValue(_) => own().and_then(|operand| operand.values().take(operand.written.len()).min()),
             Quantity::GreatestValue(_) => own().and_then(|operand| operand.values().take(operand.written.len()).max()),

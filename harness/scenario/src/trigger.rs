@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::quantity::Operand;
 use crate::{
-    Aspect, Binding, Case, Edit, Element, Facts, Graph, Model, Port, Probe, Quantity, Relation, Rule, Step, StepKind,
-    Tensor, Verdict,
+    Aspect, Binding, Case, Edit, Element, Facts, Graph, Kernel, Model, Port, Probe, Quantity, Relation, Rule, Step,
+    StepKind, Tensor, Verdict,
 };
 
 /// A step, with all that is known just before it.
@@ -29,7 +29,8 @@ pub enum Condition {
     Graph(Graph),
     /// The model is this form of the operator table, any variant of that form, or the user's file with this hash.
     Model(String),
-    /// The model is a composed one, and has this operator.
+    /// The model is a composed one, and has this operator. In its list, `Compare`, `Element`, `Empty`, `Broadcast` and
+    /// `Misfit` speak of that operator's inputs, and not of the model's.
     Operator(String),
     /// The model is a variant, and one of its edits changes this.
     Changes(Aspect),
@@ -67,6 +68,31 @@ pub enum Condition {
     Unusual,
     /// The two are so related, and the step is `Unusual`. So a list with one never covers a plain use of a model.
     Compare(Quantity, Relation, Quantity),
+    /// The shapes that the list's `Operator` gets do not fit it, so that it should refuse them.
+    Misfit,
+}
+
+impl Condition {
+    /// Whether it holds for one operator of a composed model. `None` if it speaks of something else.
+    pub(crate) fn holds_for(&self, kernel: &Kernel) -> Option<bool> {
+        let operands = || kernel.operands();
+        Some(match *self {
+            Condition::Compare(left, relation, right) => {
+                relation.holds(left.measure(operands()), right.measure(operands()))
+                    && operands().any(Operand::is_unusual)
+            }
+            Condition::Element(ref elements) => operands().next().is_some_and(|it| elements.contains(&it.element)),
+            Condition::Empty(empty) => operands().any(|it| it.shape.contains(&0)) == empty,
+            Condition::Broadcast => kernel.inputs.windows(2).any(|pair| pair[0].shape != pair[1].shape),
+            Condition::Misfit => kernel.output.is_none(),
+            _ => return None,
+        })
+    }
+}
+
+/// The operator of a composed model that a list is about.
+pub(crate) fn operator_in(conditions: &[Condition]) -> Option<&str> {
+    conditions.iter().find_map(|it| if let Condition::Operator(name) = it { Some(name.as_str()) } else { None })
 }
 
 impl Moment<'_> {
@@ -74,7 +100,7 @@ impl Moment<'_> {
         let writes = matches!(self.step, Step::Invoke { with: Some(_), .. });
         self.ports.iter().zip(&self.facts.inputs).enumerate().map(move |(index, (port, now))| {
             let written = if writes { port.given(self.step.values(index)) } else { &[] };
-            Operand { port, shape: &now.shape, written }
+            Operand::at(port, &now.shape, written)
         })
     }
 
@@ -86,7 +112,41 @@ impl Moment<'_> {
 
     /// Whether a list of conditions covers this step. One that must be refused never gets as far as a fault.
     pub fn holds_all(&self, conditions: &[Condition]) -> bool {
-        self.verdict != Verdict::Refused && conditions.iter().all(|condition| self.holds(condition))
+        if self.verdict == Verdict::Refused {
+            return false;
+        }
+        if operator_in(conditions).is_none() {
+            return conditions.iter().all(|condition| self.holds(condition));
+        }
+        // To work out what each operator gets takes long, so most steps are let through before that.
+        let mut quick = conditions.iter().filter(|it| matches!(it, Condition::Step(_) | Condition::Xnnpack(_)));
+        quick.all(|condition| self.holds(condition)) && self.is_unusual() && self.unmet(conditions) == 0
+    }
+
+    /// How many of the conditions do not hold. Of several operators with the list's name, the nearest counts.
+    pub(crate) fn unmet(&self, conditions: &[Condition]) -> usize {
+        let unmet = |kernel: Option<&Kernel>| {
+            let holds =
+                |it: &Condition| kernel.and_then(|kernel| it.holds_for(kernel)).unwrap_or_else(|| self.holds(it));
+            conditions.iter().filter(|it| !holds(it)).count()
+        };
+        match (operator_in(conditions), &self.case.model) {
+            (None, _) => unmet(None),
+            (Some(name), Model::Composed(model)) if model.operators().contains(&name) => {
+                let kernels = self.kernels();
+                let named = kernels.iter().filter(|kernel| kernel.operator == name);
+                named.map(|kernel| unmet(Some(kernel))).min().unwrap_or(conditions.len())
+            }
+            (Some(_), _) => conditions.len(),
+        }
+    }
+
+    /// What each operator of a composed model gets at this step.
+    pub(crate) fn kernels(&self) -> Vec<Kernel> {
+        let Model::Composed(model) = &self.case.model else { return Vec::new() };
+        let shapes: Vec<&[i32]> = self.facts.inputs.iter().map(|input| &input.shape[..]).collect();
+        let values: Vec<Vec<i64>> = (0..shapes.len()).map(|index| self.step.values(index).to_vec()).collect();
+        if shapes.len() == self.ports.len() { model.kernels(&shapes, &values) } else { Vec::new() }
     }
 
     fn has_xnnpack(&self) -> bool {
@@ -105,7 +165,7 @@ impl Moment<'_> {
         let Moment { case, step, facts, .. } = *self;
         let synthetic = if let Model::Synthetic(model) = &case.model { Some(model) } else { None };
         let shapes = || facts.inputs.iter().map(|input| &input.shape);
-        let operand = |wanted: u8| self.operands().find(|operand| operand.port.operand == wanted);
+        let operand = |wanted: u8| self.operands().find(|operand| operand.number == wanted);
         match *condition {
             Condition::Binding(binding) => case.binding == binding,
             Condition::Step(ref kinds) => kinds.contains(&step.kind()),
@@ -135,11 +195,11 @@ impl Moment<'_> {
                 }
                 _ => false,
             },
-            Condition::Rank(wanted, from, to) => operand(wanted).is_some_and(|Operand { port, shape, .. }| {
-                shape.len() != port.shape.len() && (from..=to).contains(&shape.len())
+            Condition::Rank(wanted, from, to) => operand(wanted).is_some_and(|Operand { own_shape, shape, .. }| {
+                shape.len() != own_shape.len() && (from..=to).contains(&shape.len())
             }),
-            Condition::Axis(wanted, axis) => operand(wanted).is_some_and(|Operand { port, shape, .. }| {
-                shape.len() == port.shape.len() && shape.get(axis) != port.shape.get(axis)
+            Condition::Axis(wanted, axis) => operand(wanted).is_some_and(|Operand { own_shape, shape, .. }| {
+                shape.len() == own_shape.len() && shape.get(axis) != own_shape.get(axis)
             }),
             Condition::NoElements(wanted) => operand(wanted).is_some_and(|operand| operand.shape.contains(&0)),
             Condition::Values(wanted, from, to) => {
@@ -147,6 +207,7 @@ impl Moment<'_> {
             }
             Condition::Edited(ref edit) => matches!(&case.model, Model::Operator(model) if model.edits.contains(edit)),
             Condition::Unusual => self.is_unusual(),
+            Condition::Misfit => false,
             Condition::Compare(left, relation, right) => {
                 relation.holds(left.measure(self.operands()), right.measure(self.operands())) && self.is_unusual()
             }
@@ -187,7 +248,7 @@ impl Moment<'_> {
 
 /// The ways in which an operand is unusual.
 fn departures_of(operand: Operand) -> Vec<Condition> {
-    let (number, own) = (operand.port.operand, &operand.port.shape);
+    let (number, own) = (operand.number, operand.own_shape);
     let compare = |quantity, relation, number| Condition::Compare(quantity, relation, Quantity::Number(number));
     let mut departures = Vec::new();
     if operand.shape.contains(&0) {
@@ -207,7 +268,7 @@ fn departures_of(operand: Operand) -> Vec<Condition> {
     }
     if operand.unusual_values().next().is_some() {
         for quantity in [Quantity::LeastValue, Quantity::GreatestValue, Quantity::Zeros].map(|it| it(number)) {
-            let usual = Operand { written: &operand.port.usual, ..operand };
+            let usual = Operand { written: operand.usual, ..operand };
             if let Some((now, usual)) =
                 quantity.measure([operand].into_iter()).zip(quantity.measure([usual].into_iter()))
                 && now != usual

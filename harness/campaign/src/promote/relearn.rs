@@ -12,7 +12,9 @@ use crate::study::{failing_moment, study};
 const EXAMPLES: u64 = 8;
 
 fn names_a_model(conditions: &[Condition]) -> bool {
-    conditions.iter().any(|condition| matches!(condition, Condition::Model(_) | Condition::Graph(_)))
+    conditions
+        .iter()
+        .any(|condition| matches!(condition, Condition::Model(_) | Condition::Graph(_) | Condition::Operator(_)))
 }
 
 /// Replaces the lists that name a model, and the sites on this runtime. It starts from the fault's cases and from what

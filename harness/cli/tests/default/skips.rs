@@ -38,7 +38,9 @@ fn attend(scratch: &Scratch, runtime: impl AsRef<std::ffi::OsStr>, runs: u32) ->
     let mut command = program();
     command.env("TFLITE_REPRO_RUNTIME", &runtime).env("TFLITE_REPRO_OPERATORS", "0").env("TMPDIR", scratch.path(""));
     command.args(["attend", "--runtime"]).arg(runtime);
-    command.arg(checkout(&format!(".kit/fuzzers/{}-interp_copy", std::env::consts::ARCH))).current_dir(scratch.path(""));
+    command
+        .arg(checkout(&format!(".kit/fuzzers/{}-interp_copy", std::env::consts::ARCH)))
+        .current_dir(scratch.path(""));
     command.args(["--", "corpus", "-seed=1", "-print_funcs=0", &format!("-runs={runs}")]);
     command
 }

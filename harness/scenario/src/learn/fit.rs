@@ -6,7 +6,7 @@ use super::Sample;
 use crate::Quantity::{self, *};
 use crate::Relation::{self, *};
 use crate::quantity::Operand;
-use crate::{Condition, Element, Model, ProbeEnding};
+use crate::{Condition, Element, ProbeEnding};
 
 pub(super) const MOST_SAMPLES: usize = 384;
 /// Beside those that name the model and the step.
@@ -56,12 +56,12 @@ struct List {
 }
 
 /// What can be measured of an operand, with the cost of a condition on each.
-fn quantities_of(operand: Operand) -> Vec<(Quantity, f64)> {
-    let number = operand.port.operand;
+fn quantities_of(operand: Operand, is_parameter: bool) -> Vec<(Quantity, f64)> {
+    let number = operand.number;
     let mut quantities = vec![(Rank(number), 0.3), (Elements(number), 0.3)];
     let axes = operand.shape.len().min(MOST_PLACES) as i8;
     quantities.extend((0..axes).chain(-axes.min(2)..0).map(|axis| (Size(number, axis), 0.4)));
-    if operand.port.is_parameter || operand.unusual_values().next().is_some() {
+    if is_parameter || operand.unusual_values().next().is_some() {
         quantities.extend([LeastValue, GreatestValue, Zeros].map(|quantity| (quantity(number), 0.4)));
         quantities.extend([Repeats, ProductOfValues, SumOfValues].map(|quantity| (quantity(number), 0.7)));
         quantities.extend((0..MOST_PLACES as u8).map(|index| (Value(number, index), 0.5)));
@@ -74,10 +74,13 @@ fn comparisons(samples: &[Sample], chosen: usize, wanted: &[&Sample]) -> Vec<Can
     let probe = &samples[chosen].probe;
     // Like `Condition::Compare`, this knows nothing of a probe in which nothing is unusual.
     let measure = |quantity: Quantity, sample: &Sample| {
-        quantity.measure(sample.probe.operands()).filter(|_| sample.probe.operands().any(Operand::is_unusual))
+        let operands = sample.operands();
+        quantity.measure(operands.iter().copied()).filter(|_| operands.iter().any(|it| it.is_unusual()))
     };
     let column = |quantity| samples.iter().map(|sample| measure(quantity, sample)).collect::<Vec<_>>();
-    let quantities = probe.operands().take(MOST_OPERANDS).flat_map(quantities_of).chain([(HighestRank, 0.35)]);
+    let operands = samples[chosen].operands().into_iter().take(MOST_OPERANDS);
+    let quantities =
+        operands.flat_map(|it| quantities_of(it, probe.is_parameter(it.number))).chain([(HighestRank, 0.35)]);
     let columns = quantities.map(|(quantity, cost)| (quantity, cost, column(quantity)));
     let columns: Vec<_> = columns.filter(|(.., column)| column[chosen].is_some()).collect();
 
@@ -124,19 +127,28 @@ fn comparisons(samples: &[Sample], chosen: usize, wanted: &[&Sample]) -> Vec<Can
 /// The other conditions that hold for the chosen sample.
 fn circumstances(samples: &[Sample], chosen: usize, wanted: &[&Sample]) -> Vec<Candidate> {
     let probe = &samples[chosen].probe;
-    let mut conditions = vec![Condition::Xnnpack(probe.xnnpack), Condition::Empty(false), Condition::Broadcast];
-    if let Some(element) = probe.model().element() {
-        let all = if let Model::Operator(model) = probe.model() { &model.form().elements[..] } else { &Element::BASIC };
-        let has_failed = |element: &Element| wanted.iter().any(|it| it.probe.model().element() == Some(*element));
-        conditions.push(Condition::Element(all.iter().copied().filter(has_failed).collect()));
-        conditions.push(Condition::Element(vec![element]));
+    let mut conditions =
+        vec![Condition::Xnnpack(probe.xnnpack), Condition::Empty(false), Condition::Broadcast, Condition::Misfit];
+    let element_of = |sample: &Sample| match &sample.kernel {
+        Some(kernel) => kernel.inputs.first().map(|input| input.element),
+        None => sample.probe.model().element(),
+    };
+    if let Some(element) = element_of(&samples[chosen]) {
+        let mut failed: Vec<Element> = wanted.iter().filter_map(|sample| element_of(sample)).collect();
+        failed.sort_by_key(|element| *element as u8);
+        failed.dedup();
+        conditions.extend([Condition::Element(failed), Condition::Element(vec![element])]);
     }
-    conditions.retain(|condition| probe.ask(|moment| moment.holds(condition)));
+    conditions.retain(|condition| samples[chosen].holds(condition));
     let candidate = |condition: Condition| {
-        let holds_for = Set::of(samples.iter().map(|sample| sample.probe.ask(|moment| moment.holds(&condition))));
+        let holds_for = Set::of(samples.iter().map(|sample| sample.holds(&condition)));
         Candidate { condition, holds_for, cost: 0.3 }
     };
     conditions.into_iter().map(candidate).collect()
+}
+
+fn needs_the_unusual(condition: &Condition) -> bool {
+    matches!(condition, Condition::Compare(..) | Condition::Misfit)
 }
 
 /// The best list that holds for the chosen sample. It gains 1 for each wanted sample that it covers, and loses `penalty`
@@ -153,7 +165,7 @@ pub(super) fn fit(
     // Of those that the samples cannot tell apart, the cheapest stays.
     candidates.sort_by(|one, other| one.cost.total_cmp(&other.cost));
     let mut seen = HashSet::new();
-    candidates.retain(|it| seen.insert((it.holds_for, matches!(it.condition, Condition::Compare(..)))));
+    candidates.retain(|it| seen.insert((it.holds_for, needs_the_unusual(&it.condition))));
 
     let gains = Set::of(samples.iter().map(is_wanted));
     let losses = Set::of(samples.iter().map(|sample| sample.ending == ProbeEnding::NoFault));
@@ -162,8 +174,7 @@ pub(super) fn fit(
     };
     let probe = &samples[chosen].probe;
     let spares_plain_use = |list: &List| {
-        probe.model().is_variant()
-            || list.members.iter().any(|&it| matches!(candidates[it].condition, Condition::Compare(..)))
+        probe.model().is_variant() || list.members.iter().any(|&it| needs_the_unusual(&candidates[it].condition))
     };
 
     let mut kept = vec![List { members: Vec::new(), holds_for: Set::of(samples.iter().map(|_| true)), cost: 0.0 }];
@@ -187,7 +198,7 @@ pub(super) fn fit(
         kept =
             longer.into_iter().map(|(_, list)| list).filter(|it| seen.insert(it.holds_for)).take(KEPT_LISTS).collect();
     }
-    let mut conditions = probe.ask(|moment| moment.case.model.named_exactly(moment.step.kind()));
+    let mut conditions = probe.named();
     conditions.extend(best?.members.into_iter().map(|index| candidates[index].condition.clone()));
     Some(conditions)
 }

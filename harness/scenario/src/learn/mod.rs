@@ -8,7 +8,8 @@ mod fit;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
-use crate::{Condition, Moment, Probe, ProbeEnding};
+use crate::quantity::Operand;
+use crate::{Condition, Kernel, Model, Moment, Probe, ProbeEnding};
 
 /// Before the first fit: probes near one that fails, and probes that owe it nothing.
 const FIRST_NEIGHBOURS: usize = 40;
@@ -23,7 +24,24 @@ const MOST_LISTS: usize = 3;
 
 struct Sample {
     probe: Probe,
+    /// Of a composed model, what the operator of interest gets.
+    kernel: Option<Kernel>,
     ending: ProbeEnding,
+}
+
+impl Sample {
+    /// The inputs that conditions speak of. A composed model has none if its operator of interest is not reached.
+    fn operands(&self) -> Vec<Operand<'_>> {
+        match self.probe.model() {
+            Model::Composed(_) => self.kernel.iter().flat_map(Kernel::operands).collect(),
+            _ => self.probe.operands().collect(),
+        }
+    }
+
+    fn holds(&self, condition: &Condition) -> bool {
+        let of_kernel = self.kernel.as_ref().and_then(|kernel| condition.holds_for(kernel));
+        of_kernel.unwrap_or_else(|| self.probe.ask(|moment| moment.holds(condition)))
+    }
 }
 
 struct Learner<F> {
@@ -54,7 +72,7 @@ pub fn learn<E>(
     learner.try_neighbours(scaled(FIRST_NEIGHBOURS))?;
     for _ in 0..scaled(FIRST_STRANGERS) {
         let changes = learner.rng.random_range(1..=3);
-        let stranger = given.made_plain().varied(changes, &mut learner.rng);
+        let stranger = given.stranger(&mut learner.rng).varied(changes, &mut learner.rng);
         learner.try_out(stranger)?;
     }
 
@@ -80,7 +98,7 @@ impl<E, F: FnMut(&Probe) -> Result<ProbeEnding, E>> Learner<F> {
         self.runs_left = runs_left;
         let ending = (self.run)(&probe)?;
         if ending != ProbeEnding::NotReached {
-            self.samples.push(Sample { probe, ending });
+            self.samples.push(Sample { kernel: probe.kernel(), probe, ending });
         }
         Ok(ending)
     }
