@@ -21,7 +21,7 @@ use libfuzzer_sys::Corpus;
 use models::Models;
 use repeats::Repeats;
 use scenario::protocol::{Event, KNOWN_FAULTS_VARIABLE, RUNTIME_NAME};
-use scenario::{Case, Explore, FaultIndex, FaultsToSkip, FormatError, KnownFault, KnownFaults, Model, Source};
+use scenario::{Case, Explore, FaultIndex, FaultsToSkip, FormatError, KnownFault, KnownFaults, Model, Skip, Source};
 
 /// Names the known faults that the fuzzer may run into, or is `all`.
 const SWITCH: &str = "TFLITE_REPRO_ALLOW_KNOWN";
@@ -149,7 +149,12 @@ pub fn run(Input(bytes): Input) -> Corpus {
     }
     LIBRARY.resolve_operators(shortcuts::resolves_operators(bytes, &case, RUNTIME.is_none()));
     let (started, mut counter) = (Instant::now(), counters::Run::new(&case));
+    let mut skipped = Vec::new();
     let mut report = |event: Event| match event {
+        Event::Skipped(Skip::KnownFault(ref id)) => {
+            skipped.push(id.clone());
+            counter.see(&event);
+        }
         Event::Violation { check, detail } => panic!("{check}: {detail}"),
         event => counter.see(&event),
     };
@@ -162,6 +167,10 @@ pub fn run(Input(bytes): Input) -> Corpus {
     let invokes = counter.finish();
     REPEATS.with_borrow_mut(|repeats| repeats.charge(&case, started.elapsed()));
     MODELS.with_borrow_mut(|models| models.entry(&case.model).map(|it| it.charge(case, started.elapsed(), invokes)));
+    // A later run, which has not learnt the same, would crash on this input as it reads its corpus.
+    if LEARNT.with_borrow(|learnt| learnt.iter().any(|fault| skipped.contains(&fault.id))) {
+        return Corpus::Reject;
+    }
     // The descendants of any other case that never gets to run a model seldom do either.
     if invokes > 0 || is_variant { Corpus::Keep } else { Corpus::Reject }
 }
