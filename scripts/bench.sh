@@ -1,20 +1,25 @@
 #!/usr/bin/env bash
 # Measures the rows of docs/figures.md. Each runs on its own.
-#   scripts/bench.sh criterion [NAME]    reading, mutating, running and minimising cases, and triage
-#   scripts/bench.sh speed [INPUTS]      interp_copy against plain C that makes the same calls
-#   scripts/bench.sh edges [SECONDS]     edges against a fixed-order harness
-#   scripts/bench.sh compare [SECONDS]   faults against the same
-#   scripts/bench.sh planted [NAME...]   the time to find each planted fault
-#   scripts/bench.sh minimise [FAULTS]   minimize against cargo fuzz tmin
-#   scripts/bench.sh memory [SECONDS]    the workers' memory over a campaign
-#   scripts/bench.sh verdicts [--help]   reproduce on real failures of known cause
+#   scripts/bench.sh criterion [NAME]             reading, mutating, running and minimising cases, and triage
+#   scripts/bench.sh speed [INPUTS [SEED]]        interp_copy against plain C that makes the same calls
+#   scripts/bench.sh edges [SECONDS]              edges against a fixed-order harness
+#   scripts/bench.sh compare [SECONDS]            faults against the same
+#   scripts/bench.sh known [SECONDS]              the known faults that a new campaign finds again
+#   scripts/bench.sh planted [NAME...]            the time to find each planted fault
+#   scripts/bench.sh models [SECONDS [CHECKOUT]]  inputs a second on MediaPipe's models, against the first release
+#   scripts/bench.sh minimise [FAULTS]            minimize against cargo fuzz tmin
+#   scripts/bench.sh memory [SECONDS [FOLDER [FLAG...]]]   the workers' memory over a campaign, which stays in FOLDER
+#   scripts/bench.sh verdicts [--help]            reproduce on real failures of known cause
 set -euo pipefail
 shopt -s inherit_errexit
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 case ${1:-} in
 criterion) scripts/setup.sh host-guard host-asan arm64-asan arm64-guard ;;
-speed | edges | compare | planted | minimise | memory) scripts/setup.sh fuzz@2.14 host-asan host-noarena ;;
+speed | edges | compare | known | memory) scripts/setup.sh fuzz host-asan@current ;;
+planted) scripts/setup.sh fuzz host-asan@current host-asan host-noarena ;;
+models) scripts/setup.sh fuzz@2.14 models ;;
+minimise) scripts/setup.sh fuzz@2.14 host-asan ;;
 verdicts)
   # Whoever names another command to judge has set up the runtimes already.
   [ -n "${VERDICTS_COMMAND:-}" ] || scripts/setup.sh java-guard host-asan arm64-guard python
@@ -26,12 +31,14 @@ verdicts)
   need_conda flatc
   exec python3 -B scripts/bench/verdicts "${@:2}"
   ;;
-*) sed -n '3,10s/^#   //p' scripts/bench.sh >&2 && exit 2 ;;
+*) sed -n '3,12s/^#   //p' scripts/bench.sh >&2 && exit 2 ;;
 esac
 . scripts/setup/env.sh
 . scripts/setup/common.sh
 . scripts/setup/tflite.sh
+. scripts/setup/current.sh
 . scripts/bench/rows.sh
+. scripts/bench/planted.sh
 
 if [ "$1" = criterion ]; then
   LD_LIBRARY_PATH=$kit/runtimes/$host-plain \

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tensorflow/lite/c/c_api.h"
+#include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"
 
 // The last bytes of an input are the values, and the rest is the model.
 #define VALUES 64
@@ -12,7 +13,12 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   TfLiteModel *model = size > VALUES ? TfLiteModelCreate(data, size - VALUES) : NULL;
   if (!model) return 0;
-  TfLiteInterpreter *interpreter = TfLiteInterpreterCreate(model, NULL);
+  // The campaign asks for XNNPACK too, so without this its edges would be the campaign's alone.
+  TfLiteDelegate *xnnpack = data[size - 1] & 1 ? TfLiteXNNPackDelegateCreate(NULL) : NULL;
+  TfLiteInterpreterOptions *options = TfLiteInterpreterOptionsCreate();
+  if (xnnpack) TfLiteInterpreterOptionsAddDelegate(options, xnnpack);
+  TfLiteInterpreter *interpreter = TfLiteInterpreterCreate(model, options);
+  TfLiteInterpreterOptionsDelete(options);
   if (interpreter && TfLiteInterpreterAllocateTensors(interpreter) == kTfLiteOk) {
     // With USUAL set, this tells whether the model is valid: whether it runs on the values of the seeds.
     int usual = getenv("USUAL") != NULL, fits = 1;
@@ -27,6 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (usual) _Exit(ran ? 42 : 0);
   }
   if (interpreter) TfLiteInterpreterDelete(interpreter);
+  if (xnnpack) TfLiteXNNPackDelegateDelete(xnnpack);
   TfLiteModelDelete(model);
   return 0;
 }

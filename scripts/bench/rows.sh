@@ -1,19 +1,32 @@
 # shellcheck shell=bash disable=SC2154 # variables come from bench.sh and the set-up scripts
-# The rows of scripts/bench.sh that compare the fuzzer with something else. Each builds and starts its programs,
+# The rows of scripts/bench.sh that measure the fuzzer. Each builds and starts its programs,
 # and leaves their logs in $work. harness/campaign/examples/bench then counts the figures.
 
 repro=${CARGO_TARGET_DIR:-$root/target}/release/tflite-repro
 count=${CARGO_TARGET_DIR:-$root/target}/release/examples/bench
 fuzzer=$kit/fuzzers/$host-interp_copy
-library=$kit/runtimes/$host-asan
-# Both sides of each comparison run on that library.
-export TFLITE_REPRO_RUNTIME=2.14
+library=$kit/runtimes/current/$host-asan
 symbolizer=/usr/bin/llvm-symbolizer-19
+# The --time of a campaign that a limit on its processor time ends.
+unlimited=1000000
 
-# harness NAME: builds a C libFuzzer harness on the same library as interp_copy.
+# Both sides of a comparison run on one core, with the flags and options that fuzz/src/shortcuts.rs gives interp_copy.
+one_core=(taskset --cpu-list "$(python3 -c 'import os; print(max(os.sched_getaffinity(0)))')")
+flags=(-entropic=0 -use_counters=0 -detect_leaks=0 -print_funcs=0 -print_final_stats=1)
+export ASAN_OPTIONS=malloc_context_size=0:quarantine_size_mb=8:allocator_release_to_os_interval_ms=-1:detect_leaks=0
+
+# harness NAME [FLAG...]: builds a C libFuzzer harness on the same library as interp_copy.
 harness() {
-  clang-19 -O1 -fsanitize=address,fuzzer -I "$kit/source" "$root/scripts/bench/$1.c" -o "$work/$1" \
+  clang-19 -O1 -fsanitize=address,fuzzer -I "$kit/source-current" "$root/scripts/bench/$1.c" -o "$work/$1" "${@:2}" \
     -Wl,--no-as-needed "$library/libtensorflowlite_c.so" -Wl,-rpath,"$library"
+}
+
+# metered NAME SECONDS COMMAND...: runs it for at most that much processor time, or to its end if SECONDS is "all".
+# Its output goes to NAME.log, and the processor time to NAME.seconds.
+metered() {
+  local limit=(--limit "$2")
+  [ "$2" != all ] || limit=()
+  python3 "$root/scripts/bench/metered.py" "${limit[@]}" "$1.seconds" "${@:3}" >"$1.log" 2>&1
 }
 
 # timed NAME COMMAND...: runs it, whatever its status, with its output in NAME.log and its time in NAME.seconds.
@@ -26,88 +39,112 @@ timed() {
 answer() { "$repro" "${@:2}" --json >"$1" 2>>"$work/repro.log" || [ $? = 1 ] || die "$2 failed; see $1"; }
 
 row_speed() {
-  local inputs=${1:-10000}
-  harness trace
+  local inputs=${1:-50000} trace ignored=()
+  # As fuzz/build.rs does for interp_copy.
+  for trace in {,const_}cmp{1,2,4,8} switch pc_indir; do
+    ignored+=("-Wl,--defsym=__sanitizer_cov_trace_$trace=ignore_trace")
+  done
+  harness trace "${ignored[@]}"
   mkdir "$work/recorder"
   clang-19 -O1 -DRECORD -shared -fPIC "$root/scripts/bench/trace.c" -o "$work/recorder/$runtime_name" \
     -Wl,--no-as-needed "$library/libtensorflowlite_c.so" -Wl,-rpath,"$library"
   export TRACE=$work/calls
-  LD_LIBRARY_PATH=$work/recorder "$fuzzer" -seed=1 -runs="$inputs" -artifact_prefix="$work/" 2>"$work/log" ||
-    die "the recording stopped early; see $work/log"
-  timed "$work/ours" "$fuzzer" -print_funcs=0 -seed=1 -runs="$inputs" -artifact_prefix="$work/"
-  timed "$work/theirs" "$work/trace" -print_funcs=0 -detect_leaks=0 -close_fd_mask=2 -artifact_prefix="$work/"
+  mkfifo "$TRACE"
+  metered "$work/theirs" all "${one_core[@]}" "$work/trace" "${flags[@]}" -close_fd_mask=2 -artifact_prefix="$work/" &
+  metered "$work/ours" all "${one_core[@]}" env TFLITE_REPRO_RUNTIME=current LD_LIBRARY_PATH="$work/recorder" \
+    "$fuzzer" "${flags[@]}" -seed="${2:-1}" -runs="$inputs" -artifact_prefix="$work/" || true
+  # If interp_copy never opened the pipe, the other side still waits for it.
+  : <>"$TRACE"
+  wait $! || true
   "$count" speed "$work" "$inputs"
 }
 
-# side_by_side SECONDS FLAG...: a campaign with these flags and the fixed-order harness, on a core each.
-side_by_side() {
-  local time=$1 file
-  harness fixed_order
-  cargo run -q --release --locked -p tflite-repro-scenario --example write_models -- "$work/seeds"
-  for file in "$work"/seeds/*; do printf '\1\0\0\0%.0s' {1..16} >>"$file"; done
-  mkdir "$work/crashes"
-  ASAN_OPTIONS=symbolize=0 "$work/fixed_order" "$work/seeds" -fork=1 -ignore_crashes=1 -max_total_time="$time" -timeout=10 -detect_leaks=0 \
-    -close_fd_mask=2 -artifact_prefix="$work/crashes/" 2>"$work/fixed.log" &
-  answer "$work/campaign.json" fuzz --jobs 1 "${@:2}" --profile host-asan --time "$time" --out "$work/campaign"
-  wait $! || true
-  TFLITE_REPRO_KNOWN_FAULTS=$work/campaign/learnt.ron ASAN_SYMBOLIZER_PATH=$symbolizer "$fuzzer" "$work/campaign/corpus" \
-    -runs=0 -print_coverage=1 -artifact_prefix="$work/" >"$work/coverage.log" 2>&1
-  "$count" edges "$work" "$time"
+# campaign SECONDS FLAG...: one worker, from an empty folder, for that much processor time.
+campaign() {
+  metered "$work/ours" "$1" "${one_core[@]}" "$repro" fuzz --jobs 1 "${@:2}" --time $unlimited --out "$work/campaign" ||
+    die "the campaign stopped early; see $work/ours.log"
 }
 
-row_edges() { side_by_side "${1:-600}" --variants; }
+# side_by_side SECONDS FLAG...: a campaign with these flags and the fixed-order harness, for that much processor time each.
+side_by_side() {
+  local file
+  harness fixed_order
+  cargo run -q --release --locked -p tflite-repro-scenario --example write_models -- "$work/models"
+  for file in "$work"/models/*; do
+    # The last byte asks for XNNPACK.
+    { cat "$file" && printf '\1\0\0\0%.0s' {1..15} && printf '\1\0\0\1'; } >"$file.xnnpack"
+    printf '\1\0\0\0%.0s' {1..16} >>"$file"
+  done
+  mkdir "$work/crashes"
+  ASAN_OPTIONS+=:symbolize=0 TMPDIR=$work metered "$work/theirs" "$1" "${one_core[@]}" "$work/fixed_order" "$work/models" \
+    "${flags[@]}" -fork=1 -ignore_crashes=1 -timeout=10 -close_fd_mask=2 -artifact_prefix="$work/crashes/" &
+  campaign "$@"
+  wait $! || die "the fixed-order harness stopped early; see $work/theirs.log"
+}
+
+# coverage NAME CORPUS COMMAND...: leaves the edges of each function in NAME.coverage. An input that crashes is removed.
+coverage() {
+  local replay=("${@:3}" "$2" "${flags[@]}" -runs=0 -timeout=60 -exact_artifact_path="$1.crash")
+  until ASAN_OPTIONS+=:symbolize=0 "${replay[@]}" >"$1.coverage" 2>&1; do
+    rm "$2/$(sha1sum <"$1.crash" | cut -c1-40)" "$1.crash" || die "cannot replay $2; see $1.coverage"
+  done
+  ASAN_SYMBOLIZER_PATH=$symbolizer "${replay[@]}" -print_coverage=1 >"$1.coverage" 2>&1
+}
+
+row_edges() {
+  side_by_side "${1:-600}"
+  TFLITE_REPRO_KNOWN_FAULTS=$work/campaign/learnt.ron coverage "$work/ours" "$work/campaign/corpus" "$fuzzer"
+  coverage "$work/theirs" "$work/models" "$work/fixed_order" -close_fd_mask=2
+  "$count" edges "$work"
+}
 
 row_compare() {
   local file status
   side_by_side "${1:-600}" --allow-known all
-  mkdir "$work/reports"
+  mkdir "$work/stacks"
+  export ASAN_OPTIONS+=:symbolize=0
   for file in "$work"/crashes/crash-*; do
     # With USUAL set, the harness exits 42 if the model is valid.
     status=0
-    USUAL=1 ASAN_OPTIONS=symbolize=0 "$work/fixed_order" "$file" -timeout=5 >/dev/null 2>&1 || status=$?
-    if [ $status = 42 ]; then
-      ASAN_SYMBOLIZER_PATH=$symbolizer "$work/fixed_order" "$file" >"$work/reports/${file##*/}" 2>&1 || true
-    fi
+    USUAL=1 "$work/fixed_order" "$file" -timeout=5 >/dev/null 2>&1 || status=$?
+    [ $status = 42 ] || continue
+    "$work/fixed_order" "$file" -timeout=5 >"$file.log" 2>&1 || true
+    sed -n '/ #0 /,/^$/p' "$file.log" | sed -n '/^$/q; s/.*libtensorflowlite_c.so+\(0x[0-9a-f]*\).*/\1/p' |
+      "$symbolizer" --obj="$library/libtensorflowlite_c.so" --functions=short --output-style=JSON >"$work/stacks/${file##*/}"
   done
   "$count" faults "$work"
 }
 
-# plant DIR BUILD SOURCE CHANGED SCRIPT: a library that differs from the build in one object.
-plant() {
-  local changed=$1/source/tensorflow/lite/$4 source=$1/source/tensorflow/lite/$3 compile
-  mkdir -p "$(dirname "$changed")" "$(dirname "$source")"
-  cp "$kit/source/tensorflow/lite/$3" "$source"
-  sed "$5" "$kit/source/tensorflow/lite/$4" >"$changed"
-  ! cmp -s "$changed" "$kit/source/tensorflow/lite/$4" || die "$5 does not change $4"
-  cp -as "$(objects_of "$host" "$2")" "$1/objects"
-  rm "$1/objects/tensorflow/lite/${3%.cc}.o"
-  read -ra compile < <(tflite_make "$host" "$2" flags)
-  (cd "$kit/source" && "${compile[@]}" -iquote "$1/source" -ffile-prefix-map="$1/source/=" -c "$source" -o "$1/objects/tensorflow/lite/${3%.cc}.o")
-  tflite_make "$host" "$2" OBJ="$1/objects" OUT="$1"
+row_known() {
+  campaign "${1:-600}" --allow-known all
+  cp "$root/fuzz/known-faults.ron" "$work"
+  "$count" found-again "$work"
 }
 
-row_planted() {
-  local name build source changed script folder found spent
-  while read -r name build source changed script; do
-    [[ $name != \#* ]] || continue
-    [ $# = 0 ] || [[ " $* " == *" $name "* ]] || continue
-    folder=$work/$name found='' spent=0
-    plant "$folder" "$build" "$source" "$changed" "$script"
-    # A real fault stops the campaign too. The planted one is that whose case passes on the library as it is.
-    while [ -z "$found" ] && ((spent < 120)); do
-      answer "$folder/campaign.json" fuzz --profile "host-$build" --runtime "$folder/libtensorflowlite_c.so" --jobs 1 \
-        --stop-at-first --time $((120 - spent)) --out "$folder/campaign"
-      spent=$("$count" seconds-spent "$folder")
-      compgen -G "$folder/campaign/findings/*.ron" >/dev/null || continue
-      answer "$folder/unchanged.json" run "$folder/campaign/findings" --profile "host-$build"
-      found=$("$count" planted-finding "$folder")
-    done
-    if [ -n "$found" ]; then
-      echo "planted $name: found in $spent s, as $found"
-    else
-      echo "planted $name: NOT found in 120 s"
-    fi
-  done <"$root/scripts/bench/planted.txt"
+# on_models NAME FUZZER SECONDS: fuzzes MediaPipe's models on 2.14 for that long, and starts again after each crash.
+on_models() {
+  local end=$((SECONDS + $3)) seed=0
+  mkdir "$work/$1"
+  while ((SECONDS < end)); do
+    seed=$((seed + 1))
+    ASAN_OPTIONS+=:symbolize=0 TFLITE_REPRO_RUNTIME=2.14 TFLITE_REPRO_MODELS=$kit/models metered "$work/$1/$seed" all \
+      "${one_core[@]}" "$2" "${flags[@]}" -seed=$seed -max_total_time=$((end - SECONDS + 1)) -artifact_prefix="$work/$1/" ||
+      grep -q 'Test unit written' "$work/$1/$seed.log" || die "$2 did not run; see $work/$1"
+  done
+}
+
+row_models() {
+  local first=${2:-$root/out/first-release} triple=$host-unknown-linux-gnu
+  if [ ! -d "$first" ]; then
+    mkdir "$first"
+    git archive 2b80519 | tar -x -C "$first"
+  fi
+  [ -e "$first/.kit" ] || ln -s "$kit" "$first/.kit"
+  (cd "$first" && CARGO_TARGET_DIR=target cargo fuzz build --target "$triple" interp_copy)
+  on_models theirs "$first/target/$triple/release/interp_copy" "${1:-300}" &
+  on_models ours "$fuzzer" "${1:-300}"
+  wait $!
+  "$count" models "$work"
 }
 
 # examine NAME CASE: keeps what `run` says of a case, and how many steps `minimize` sees it take.
@@ -118,6 +155,7 @@ examine() {
 
 row_minimise() {
   local id folder left=${1:-10}
+  export TFLITE_REPRO_RUNTIME=2.14
   for id in $("$count" known-faults "$root/fuzz"); do
     folder=$work/$id
     mkdir "$folder"
@@ -136,6 +174,7 @@ row_minimise() {
 }
 
 row_memory() {
-  answer "$work/campaign.json" fuzz --profile host-asan --allow-known all --time "${1:-1800}" --out "$work/campaign"
-  "$count" memory "$work"
+  local folder=${2:-$work/campaign}
+  "$repro" fuzz --time "${1:-3600}" --out "$folder" "${@:3}" || [ $? = 1 ] || die "the campaign failed"
+  "$count" memory "$folder"
 }

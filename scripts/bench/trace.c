@@ -2,6 +2,7 @@
 // Built without, it is a plain libFuzzer harness that makes those calls again, one case for each input.
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,10 +13,12 @@ typedef uintptr_t Word;
 typedef Word Function(Word, Word, Word, Word);
 
 // For each argument: o an object that an earlier call made, n a number, s a string, b bytes, i ints, w room for bytes.
-// The last three are followed by their count. Then 1 for a call that makes an object.
+// The last three are followed by their count, and x is XNNPACK's options. Then 1 for a call that makes an object.
 #define CALLS(X)                                                                                              \
   X(ModelCreate, "bn", 1) X(ModelDelete, "o", 0) X(InterpreterOptionsCreate, "", 1)                           \
   X(InterpreterOptionsSetNumThreads, "on", 0) X(InterpreterOptionsEnableCancellation, "on", 0)                \
+  X(XNNPackDelegateCreate, "x", 1) X(XNNPackDelegateDelete, "o", 0) X(InterpreterOptionsAddDelegate, "oo", 0) \
+  X(InterpreterCreateWithSelectedOps, "oo", 1)                                                                \
   X(InterpreterOptionsDelete, "o", 0) X(InterpreterCreate, "oo", 1) X(InterpreterDelete, "o", 0)              \
   X(InterpreterResizeInputTensor, "onin", 0) X(InterpreterAllocateTensors, "o", 0) X(InterpreterInvoke, "o", 0) \
   X(InterpreterCancel, "o", 0) X(InterpreterGetSignatureRunner, "os", 1) X(SignatureRunnerDelete, "o", 0)     \
@@ -28,6 +31,9 @@ typedef Word Function(Word, Word, Word, Word);
 enum { CALLS(NUMBER) };
 static struct { const char *name, *kinds; int makes; Function *real; } calls[] = {CALLS(ROW)};
 
+// As `XnnpackOptions` in harness/exec/src/library.rs.
+#define OPTIONS_BYTES 256
+
 typedef struct { Word call, result, arguments[4], bytes[4]; } Record;
 
 static Word call(Word number, Word *with) {
@@ -35,13 +41,23 @@ static Word call(Word number, Word *with) {
   return calls[number].real(with[0], with[1], with[2], with[3]);
 }
 
+// $TRACE is a pipe. With much room in it, the two sides seldom have to take turns.
+static FILE *open_trace(const char *mode) {
+  FILE *file = fopen(getenv("TRACE"), mode);
+  fcntl(fileno(file), F_SETPIPE_SZ, 1 << 20);
+  static char buffer[1 << 18];
+  setvbuf(file, buffer, _IOFBF, sizeof buffer);
+  return file;
+}
+
 #ifdef RECORD
 static void save(Record record) {
   static FILE *file;
-  if (!file) file = fopen(getenv("TRACE"), "wb");
+  if (!file) file = open_trace("wb");
   for (int at = 0; calls[record.call].kinds[at]; at++) {
     char kind = calls[record.call].kinds[at];
     if (kind == 's') record.bytes[at] = strlen((char *)record.arguments[at]) + 1;
+    if (kind == 'x') record.bytes[at] = OPTIONS_BYTES;
     if (kind == 'b' || kind == 'i') record.bytes[at] = (uint32_t)record.arguments[at + 1] * (kind == 'i' ? 4 : 1);
   }
   flockfile(file);
@@ -50,11 +66,31 @@ static void save(Record record) {
   funlockfile(file);
 }
 
+// The fuzzer's own resolver makes calls that a plain harness has no need of: see harness/exec/src/resolver.rs.
+static int serves_resolver(Record record) {
+  static Word xnnpack, teacher, teachers_options;
+  switch (record.call) {
+    case XNNPackDelegateCreate: xnnpack = record.result; return 0;
+    case InterpreterOptionsCreate: teacher = teachers_options = 0; return 0;
+    case InterpreterOptionsAddDelegate:
+      if (record.arguments[1] != xnnpack) teachers_options = record.arguments[0];
+      return teachers_options != 0;
+    case InterpreterCreateWithSelectedOps: return !record.result;
+    case InterpreterCreate:
+      if (teachers_options) teacher = record.result;
+      return teachers_options != 0;
+    case InterpreterDelete: return record.arguments[0] == teacher;
+    default: return 0;
+  }
+}
+
 static Word record(Record record) {
   // The oracles look at tensors all the time. A plain harness fetches one only to copy.
   static __thread Record lookup;
   static __thread char name[256];
   record.result = call(record.call, record.arguments);
+  if (serves_resolver(record)) return record.result;
+  if (record.call == InterpreterCreateWithSelectedOps) record.call = InterpreterCreate;
   if (record.call >= SignatureRunnerGetInputTensor) record.arguments[1] = (Word)strncpy(name, (char *)record.arguments[1], 255);
   if (record.call >= InterpreterGetInputTensor) return (lookup = record).result;
   if (record.call == TensorCopyFromBuffer || record.call == TensorCopyToBuffer) {
@@ -73,10 +109,12 @@ CALLS(WRAP)
 static struct { Word then, now; } objects[4096];
 static unsigned count;
 
+__attribute__((no_sanitize("address", "coverage"))) void ignore_trace(void) {}
+
 // Ends the process when the trace does.
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static FILE *file;
-  if (!file) file = fopen(getenv("TRACE"), "rb");
+  if (!file) file = open_trace("rb");
   void *blocks[4096];
   int models = 0, held = 0;
   do {
@@ -89,7 +127,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
       while (kind == 'o' && *argument && objects[known % 4096].then != *argument) known--;
       if (kind == 'o' && *argument) *argument = objects[known % 4096].now;
       if (kind == 'o' || kind == 'n') continue;
-      *argument = (Word)(blocks[held++] = malloc(kind == 'w' ? record.arguments[at + 1] : record.bytes[at]));
+      // A model that was not aligned must not be so here either.
+      Word misalign = record.call == ModelCreate ? *argument % 16 : 0;
+      blocks[held] = malloc(misalign + (kind == 'w' ? record.arguments[at + 1] : record.bytes[at]));
+      *argument = (Word)blocks[held++] + misalign;
       if (fread((char *)*argument, 1, record.bytes[at], file) != record.bytes[at]) exit(0);
     }
     Word result = call(record.call, record.arguments);

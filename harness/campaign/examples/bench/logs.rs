@@ -1,39 +1,70 @@
-//! Reads figures out of the logs of libFuzzer and ASan.
+//! Reads figures out of the output of libFuzzer, the fuzz targets and llvm-symbolizer.
 
 use anyhow::{Context, Result, ensure};
 use regex::Regex;
+use runner::{Frame, Place};
+use serde::Deserialize;
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the patterns are constant")
 }
 
-/// The edges outside Rust code in the output of `-print_coverage=1`. libFuzzer's own count includes the fuzz target's.
-pub(crate) fn library_edges(coverage: &str) -> Result<u64> {
-    let mut edges = 0;
-    for function in pattern(r"(?m)^COVERED_FUNC: hits: [0-9]+ edges: ([0-9]+)/.*").captures_iter(coverage) {
-        if !function[0].contains(".rs:") {
-            edges += function[1].parse::<u64>()?;
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Edges {
+    pub(crate) all: u64,
+    /// Of those, the ones in XNNPACK and its delegate.
+    pub(crate) xnnpack: u64,
+}
+
+/// The library's edges in the output of `-print_coverage=1`. libFuzzer's own count includes those of the harness.
+pub(crate) fn library_edges(coverage: &str) -> Result<Edges> {
+    let mut edges = Edges::default();
+    for function in pattern(r"(?m)^COVERED_FUNC: hits: [0-9]+ edges: ([0-9]+)/.* (\S+)$").captures_iter(coverage) {
+        let (count, file): (u64, _) = (function[1].parse()?, &function[2]);
+        if !file.contains(".rs:") && !file.contains("scripts/bench/") {
+            edges.all += count;
+            edges.xnnpack += if file.contains("xnnpack/") { count } else { 0 };
         }
     }
-    ensure!(edges > 0, "the campaign's corpus covered nothing; see coverage.log");
+    ensure!(edges.all > 0, "the corpus covered nothing");
     Ok(edges)
 }
 
-/// The edges of a run with `-fork` when its time was up. Its last job overruns that time, and is not counted.
-pub(crate) fn edges_within(log: &str, seconds: u64) -> Result<u64> {
-    ensure!(log.contains("INFO: fuzzed for"), "the fixed-order harness stopped early; see fixed.log");
-    let mut edges = None;
-    for job in pattern(r"(?m)^#[0-9]+: cov: ([0-9]+) .* time: ([0-9]+)s").captures_iter(log) {
-        if job[2].parse::<u64>()? <= seconds {
-            edges = Some(job[1].parse()?);
-        }
-    }
-    edges.context("no job of the fixed-order harness ended in time; give it more seconds")
+/// The inputs that a run with `-print_final_stats=1` has tried.
+pub(crate) fn inputs(log: &str) -> Result<u64> {
+    let found = pattern(r"stat::number_of_executed_units: *([0-9]+)").captures(log);
+    Ok(found.context("the fuzzer did not say how many inputs it ran")?[1].parse()?)
 }
 
-/// The first source line of the library in a report's stack.
-pub(crate) fn faulty_line(report: &str) -> Option<String> {
-    Some(pattern(r" #[0-9]+ .* [^ \n]*tensorflow/([^ \n]+?:[0-9]+)").captures(report)?[1].to_owned())
+/// How many of a run's inputs had a successful invoke. After a crash it does not say.
+pub(crate) fn inputs_with_invoke(log: &str) -> Option<f64> {
+    let [inputs, share] = pattern(r"([0-9]+) inputs, ([0-9.]+)% with a successful invoke").captures(log)?.extract().1;
+    Some(inputs.parse::<f64>().ok()? * share.parse::<f64>().ok()? / 100.0)
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Address {
+    symbol: Vec<Symbol>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Symbol {
+    function_name: String,
+    file_name: String,
+}
+
+/// The place of a fault, as a campaign names it. `stack` has a line of llvm-symbolizer's JSON for each address.
+pub(crate) fn place(stack: &str) -> Result<Option<Place>> {
+    let mut frames = Vec::new();
+    for line in stack.lines() {
+        for Symbol { function_name, file_name } in serde_json::from_str::<Address>(line)?.symbol {
+            let (function, file) = (function_name.split('<').next().map(String::from), Some(file_name));
+            frames.push(Frame { function, file, line: None, inlined: false, module: Default::default(), offset: 0 });
+        }
+    }
+    Ok(Place::of(&frames))
 }
 
 #[cfg(test)]
@@ -42,30 +73,29 @@ mod tests {
 
     #[test]
     fn only_covered_edges_of_the_library_count() {
-        let ours = "COVERED_FUNC: hits: 9 edges: 50/60 fuzz::run /src/lib.rs:90\n";
+        let harnesses = "COVERED_FUNC: hits: 9 edges: 50/60 tflitec::Model::new /src/lib.rs:90\n\
+                         COVERED_FUNC: hits: 9 edges: 20/30 LLVMFuzzerTestOneInput /a/scripts/bench/fixed_order.c:9\n";
         let library = "COVERED_FUNC: hits: 2 edges: 3/8 Prepare(int, int) tensorflow/lite/kernels/add.cc:90\n\
                        UNCOVERED_FUNC: hits: 0 edges: 0/9 Eval tensorflow/lite/kernels/sub.cc:10\n\
-                       COVERED_FUNC: hits: 1 edges: 4/4 Init tensorflow/lite/kernels/add.cc:80\n";
-        assert_eq!(library_edges(&format!("{ours}{library}")).unwrap(), 7);
-        assert!(library_edges(ours).is_err());
+                       COVERED_FUNC: hits: 1 edges: 4/4 xnn_initialize xnnpack/src/init.c:80\n";
+        assert_eq!(library_edges(&format!("{harnesses}{library}")).unwrap(), Edges { all: 7, xnnpack: 4 });
+        assert!(library_edges(harnesses).is_err());
     }
 
     #[test]
-    fn a_job_that_ends_late_does_not_count() {
-        let job = |edges, seconds| format!("#9: cov: {edges} ft: 1 corp: 1 time: {seconds}s job: 1 dft_time: 0\n");
-        let jobs = job(100, 4) + &job(200, 10) + &job(300, 11);
-        let log = format!("{jobs}INFO: fuzzed for 11 seconds, wrapping up soon\n");
-        assert_eq!(edges_within(&log, 10).unwrap(), 200);
-        assert!(edges_within(&log, 3).is_err());
-        assert!(edges_within(&jobs, 10).is_err());
+    fn a_run_that_crashed_still_counts_its_inputs() {
+        let crashed = "stat::number_of_executed_units: 40\n";
+        assert_eq!((inputs(crashed).unwrap(), inputs_with_invoke(crashed)), (40, None));
+        assert_eq!(inputs_with_invoke("interp_copy: 40 inputs, 25.0% with a successful invoke; 0"), Some(10.0));
+        assert!(inputs("interp_copy cannot run").is_err());
     }
 
     #[test]
-    fn a_fault_lies_at_the_first_frame_of_the_library() {
-        let report = "    #0 0x1 in __asan_memcpy (/bin/harness+0x1)\n    \
-                      #1 0x2 in Eval(int, int) ./tensorflow/lite/kernels/pad.cc:12:5\n    \
-                      #2 0x3 in Invoke() ./tensorflow/lite/core/subgraph.cc:99:1\n";
-        assert_eq!(faulty_line(report).as_deref(), Some("lite/kernels/pad.cc:12"));
-        assert_eq!(faulty_line("Executed crash-1 in 3 ms"), None);
+    fn a_fault_lies_outside_the_general_helpers() {
+        let helper = r#"{"FunctionName": "Dims", "FileName": "./tensorflow/lite/kernels/internal/runtime_shape.h"}"#;
+        let kernel = r#"{"FunctionName": "Eval<float>", "FileName": "./tensorflow/lite/kernels/pad.cc"}"#;
+        let found = place(&format!(r#"{{"Symbol": [{helper}, {kernel}]}}"#)).unwrap();
+        assert_eq!(found.unwrap().as_str(), "tensorflow/lite/kernels/pad.cc:Eval");
+        assert_eq!(place("").unwrap(), None);
     }
 }

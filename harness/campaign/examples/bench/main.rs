@@ -2,21 +2,21 @@
 
 mod logs;
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use scenario::{Blame, KnownFaults};
+use scenario::{Blame, DEFAULT_RUNTIME, KnownFault, KnownFaults};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 /// The memory of the workers is shown for each period of so many seconds.
 const PERIOD: u64 = 300;
 
-/// The answer of `fuzz`.
+/// A campaign's `campaign.json`.
 #[derive(Deserialize)]
 struct Campaign {
-    seconds: u64,
+    executions: u64,
     timeline: Vec<Sample>,
     findings: Vec<Finding>,
 }
@@ -31,17 +31,8 @@ struct Sample {
 #[derive(Deserialize)]
 struct Finding {
     blame: Option<Blame>,
-    frames: Vec<runner::Frame>,
-}
-
-impl Finding {
-    /// As `logs::faulty_line` finds it for the other harness.
-    fn faulty_line(&self) -> Option<String> {
-        let line = |frame: &runner::Frame| {
-            Some(format!("{}:{}", frame.file.as_ref()?.strip_prefix("tensorflow/")?, frame.line?))
-        };
-        self.frames.iter().find_map(line)
-    }
+    place: Option<runner::Place>,
+    known_as: Option<String>,
 }
 
 /// The answer of `run`.
@@ -72,52 +63,118 @@ impl Folder<'_> {
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
-    fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+    fn json<T: DeserializeOwned>(&self, name: impl AsRef<Path>) -> Result<T> {
+        let name = name.as_ref();
         serde_json::from_str(&self.text(name)?).with_context(|| format!("cannot use {}", self.0.join(name).display()))
     }
 
     /// How long the program took whose output is in `NAME.log`.
     fn seconds(&self, name: &str) -> Result<f64> {
-        self.json(&format!("{name}.seconds"))
+        self.json(format!("{name}.seconds"))
     }
 
-    fn names_in(&self, folder: &str) -> Result<Vec<PathBuf>> {
-        self.0.join(folder).read_dir()?.map(|entry| Ok(Path::new(folder).join(entry?.file_name()))).collect()
+    /// Of all the programs whose times are in this folder.
+    fn seconds_in(&self, folder: &str) -> Result<f64> {
+        self.names_in(folder, "seconds")?.iter().try_fold(0.0, |sum, name| Ok(sum + self.json::<f64>(name)?))
+    }
+
+    fn campaign(&self) -> Result<Campaign> {
+        self.json("campaign/campaign.json")
+    }
+
+    /// The files of a folder that have this extension, which may be empty.
+    fn names_in(&self, folder: &str, extension: &str) -> Result<Vec<PathBuf>> {
+        let entries = self.0.join(folder).read_dir()?.collect::<std::io::Result<Vec<_>>>()?;
+        let names = entries.iter().map(|entry| Path::new(folder).join(entry.file_name()));
+        Ok(names.filter(|name| name.extension().unwrap_or_default() == extension).collect())
+    }
+
+    fn print_times(&self) -> Result<()> {
+        println!("processor time: ours {:.1} s, the other's {:.1} s", self.seconds("ours")?, self.seconds("theirs")?);
+        Ok(())
     }
 }
 
 fn speed(work: &Folder, inputs: u32) -> Result<()> {
     let ran_all = work.text("ours.log")?.contains(&format!("Done {inputs} runs"));
-    ensure!(ran_all, "interp_copy stopped early; see ours.log");
+    ensure!(ran_all, "interp_copy stopped early; see ours.log. If it met a fault, give another seed");
     ensure!(work.text("theirs.log")?.contains("fuzz target exited"), "the C harness stopped early; see theirs.log");
     let ours = f64::from(inputs) / work.seconds("ours")?;
     let theirs = f64::from(inputs) / work.seconds("theirs")?;
     println!("cases a second: interp_copy {ours:.0}, plain C {theirs:.0}, ratio {:.2}", ours / theirs);
-    Ok(())
+    work.print_times()
 }
 
-fn edges(work: &Folder, seconds: u64) -> Result<()> {
-    let ours = logs::library_edges(&work.text("coverage.log")?)?;
-    let theirs = logs::edges_within(&work.text("fixed.log")?, seconds)?;
-    println!("edges: campaign {ours}, fixed order {theirs}");
-    Ok(())
+fn edges(work: &Folder) -> Result<()> {
+    let ours = logs::library_edges(&work.text("ours.coverage")?).context("see ours.coverage")?;
+    let theirs = logs::library_edges(&work.text("theirs.coverage")?).context("see theirs.coverage")?;
+    let print = |what: &str, ours: u64, theirs: u64| {
+        println!("{what}: campaign {ours}, fixed order {theirs}, ratio {:.2}", ours as f64 / theirs as f64);
+    };
+    print("edges", ours.all, theirs.all);
+    print("of those in XNNPACK and its delegate", ours.xnnpack, theirs.xnnpack);
+    println!("the campaign ran {} inputs", work.campaign()?.executions);
+    work.print_times()
 }
 
 fn faults(work: &Folder) -> Result<()> {
-    let findings = work.json::<Campaign>("campaign.json")?.findings;
-    let of_runtime = findings.into_iter().filter(|finding| finding.blame == Some(Blame::Runtime));
-    let ours: BTreeSet<String> = of_runtime.filter_map(|finding| finding.faulty_line()).collect();
-    let mut theirs = BTreeSet::new();
-    for report in work.names_in("reports")? {
-        theirs.extend(logs::faulty_line(&work.text(report)?));
+    let of_runtime = work.campaign()?.findings.into_iter().filter(|finding| finding.blame == Some(Blame::Runtime));
+    let ours: HashSet<runner::Place> = of_runtime.filter_map(|finding| finding.place).collect();
+    let mut theirs = HashSet::new();
+    for stack in work.names_in("stacks", "")? {
+        theirs.extend(logs::place(&work.text(stack)?)?);
     }
-    let artifacts = work.names_in("crashes")?;
+    let artifacts = work.names_in("crashes", "")?;
     let crashes = artifacts.iter().filter(|name| name.to_string_lossy().starts_with("crashes/crash-")).count();
     println!(
-        "distinct faults on a valid model: campaign {}, fixed order {}, among its {crashes} crashing inputs",
+        "places of faults on a valid model: campaign {}, fixed order {}, among its {crashes} crashing inputs",
         ours.len(),
         theirs.len()
     );
+    work.print_times()
+}
+
+fn known_faults(work: &Folder) -> Result<Vec<KnownFault>> {
+    Ok(KnownFaults::from_bytes(work.text("known-faults.ron")?.as_bytes())?.faults)
+}
+
+fn found_again(work: &Folder) -> Result<()> {
+    let Campaign { findings, executions, .. } = work.campaign()?;
+    let listed = known_faults(work)?.into_iter().filter(|fault| fault.holds_on(Some(DEFAULT_RUNTIME)));
+    let is_found = |id: &String| findings.iter().any(|finding| finding.known_as.as_ref() == Some(id));
+    let (found, missed): (Vec<String>, Vec<String>) = listed.map(|fault| fault.id).partition(is_found);
+    let (found, all) = (found.len(), found.len() + missed.len());
+    println!("known faults found again: {found} of {all}, or {:.0}%", 100.0 * found as f64 / all as f64);
+    println!("missed: {}", missed.join(", "));
+    println!(
+        "{} findings from {executions} inputs, in {:.0} s of processor time",
+        findings.len(),
+        work.seconds("ours")?
+    );
+    Ok(())
+}
+
+/// Prints a side's figures, and gives its inputs a second.
+fn rate_on_models(work: &Folder, side: &str) -> Result<f64> {
+    let logs = work.names_in(side, "log")?.iter().map(|name| work.text(name)).collect::<Result<Vec<_>>>()?;
+    let inputs = logs.iter().map(|log| logs::inputs(log)).sum::<Result<u64>>()?;
+    let seconds = work.seconds_in(side)?;
+    let rate = inputs as f64 / seconds;
+    println!(
+        "{side}: {inputs} inputs in {seconds:.1} s of processor time and {} starts, {rate:.1} a second",
+        logs.len()
+    );
+    for name in work.names_in(side, "log")? {
+        if let Some(invoked) = logs::inputs_with_invoke(&work.text(&name)?) {
+            let seconds: f64 = work.json(name.with_extension("seconds"))?;
+            println!("  with a successful invoke, in the start that did not crash: {:.1} a second", invoked / seconds);
+        }
+    }
+    Ok(rate)
+}
+
+fn models(work: &Folder) -> Result<()> {
+    println!("ratio {:.2}", rate_on_models(work, "ours")? / rate_on_models(work, "theirs")?);
     Ok(())
 }
 
@@ -132,11 +189,11 @@ fn planted_finding(work: &Folder) -> Result<()> {
 
 fn minimised(work: &Folder) -> Result<()> {
     let signature = |name: &str| -> Result<Option<String>> {
-        let replay: Replay = work.json(&format!("{name}.run.json"))?;
+        let replay: Replay = work.json(format!("{name}.run.json"))?;
         Ok(replay.results.into_iter().next().and_then(|result| result.signature))
     };
     let steps = |name: &str| -> Result<String> {
-        let count = work.json::<Minimised>(&format!("{name}.steps.json"))?.steps_before;
+        let count = work.json::<Minimised>(format!("{name}.steps.json"))?.steps_before;
         Ok(count.map_or("an unknown number".into(), |count| count.to_string()))
     };
     let bug = signature("artifact")?.context("the artifact does not fail, so there is no bug to keep")?;
@@ -156,6 +213,8 @@ fn memory(work: &Folder) -> Result<()> {
         let last = &period[period.len() - 1];
         println!("up to {} s: largest worker {largest} MiB, corpus {}", last.seconds, last.corpus);
     }
+    let sizes = work.0.join("corpus").read_dir()?.map(|entry| Ok(entry?.metadata()?.len()));
+    println!("the corpus has {:.1} MiB at the end", sizes.sum::<Result<u64>>()? as f64 / f64::from(1 << 20));
     Ok(())
 }
 
@@ -166,15 +225,14 @@ fn main() -> Result<()> {
     let work = &Folder(Path::new(folder));
     match (*what, more) {
         ("speed", [inputs]) => speed(work, inputs.parse()?)?,
-        ("edges", [seconds]) => edges(work, seconds.parse()?)?,
+        ("edges", []) => edges(work)?,
         ("faults", []) => faults(work)?,
-        // A campaign counts whole seconds, so this rounds up.
-        ("seconds-spent", []) => println!("{}", work.json::<Campaign>("campaign.json")?.seconds + 1),
+        ("found-again", []) => found_again(work)?,
+        ("models", []) => models(work)?,
+        ("seconds-spent", []) => println!("{:.1}", work.seconds_in("")?),
+        ("seconds-left", [of]) => println!("{}", (of.parse::<f64>()? - work.seconds_in("")?) as u64),
         ("planted-finding", []) => planted_finding(work)?,
-        ("known-faults", []) => {
-            let list = KnownFaults::from_bytes(work.text("known-faults.ron")?.as_bytes())?;
-            list.faults.iter().for_each(|fault| println!("{}", fault.id));
-        }
+        ("known-faults", []) => known_faults(work)?.iter().for_each(|fault| println!("{}", fault.id)),
         ("minimised", []) => minimised(work)?,
         ("memory", []) => memory(work)?,
         _ => bail!("cannot count {arguments:?}"),
