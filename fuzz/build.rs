@@ -6,7 +6,9 @@ const TABLE: &str = "../harness/runner/targets.txt";
 
 /// The targets that drive TFLite, with a mutator of their own.
 const DRIVERS: [&str; 3] = ["interp_copy", "interp_operators", "model_load"];
-/// What the library reports to libFuzzer for the sake of libFuzzer's own mutators, at a great cost in a kernel's loops.
+/// The comparisons that ASan reports to libFuzzer, for the sake of libFuzzer's own mutators.
+const HOOKS: [&str; 3] = ["memcmp", "strcmp", "strncmp"];
+/// What the library reports for the same purpose, at a great cost in a kernel's loops.
 const TRACES: [&str; 10] =
     ["cmp1", "cmp2", "cmp4", "cmp8", "const_cmp1", "const_cmp2", "const_cmp4", "const_cmp8", "switch", "pc_indir"];
 
@@ -36,9 +38,9 @@ fn main() {
     // harness/exec/src/libfuzzer.rs has the functions that these lead to.
     for target in DRIVERS {
         println!("cargo::rustc-link-arg-bin={target}=-Wl,--wrap=LLVMFuzzerInitialize");
-        for trace in TRACES {
-            let ignored = format!("__sanitizer_cov_trace_{trace}=tflite_repro_ignore_trace");
-            println!("cargo::rustc-link-arg-bin={target}=-Wl,--defsym={ignored}");
+        let hooks = HOOKS.map(|hook| format!("weak_hook_{hook}"));
+        for ignored in TRACES.map(|trace| format!("cov_trace_{trace}")).iter().chain(&hooks) {
+            println!("cargo::rustc-link-arg-bin={target}=-Wl,--defsym=__sanitizer_{ignored}=tflite_repro_ignore_trace");
         }
     }
     println!("cargo::rerun-if-changed=build.rs");

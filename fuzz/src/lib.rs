@@ -17,6 +17,7 @@ use arbitrary::{Arbitrary, Unstructured};
 pub use attended::hand_over;
 use exec::Library;
 use exec::agent::Spare;
+use exec::pool::with_pool;
 use libfuzzer_sys::Corpus;
 use models::Models;
 use repeats::Repeats;
@@ -127,6 +128,11 @@ impl std::fmt::Debug for Input<'_> {
 }
 
 pub fn run(Input(bytes): Input) -> Corpus {
+    let takes_shortcuts = shortcuts::are_taken(bytes);
+    with_pool(takes_shortcuts, || run_bytes(bytes, takes_shortcuts))
+}
+
+fn run_bytes(bytes: &[u8], takes_shortcuts: bool) -> Corpus {
     let mut case = match Case::from_bytes(bytes) {
         Ok(case) => case,
         // What libFuzzer starts an empty corpus with. The mutator turns it into new cases.
@@ -147,7 +153,7 @@ pub fn run(Input(bytes): Input) -> Corpus {
     if !is_wanted || !reach::admits(&case) {
         return Corpus::Reject;
     }
-    LIBRARY.resolve_operators(shortcuts::resolves_operators(bytes, &case, RUNTIME.is_none()));
+    LIBRARY.resolve_operators(takes_shortcuts && shortcuts::may_resolve_operators(&case, RUNTIME.is_none()));
     let (started, mut counter) = (Instant::now(), counters::Run::new(&case));
     let mut skipped = Vec::new();
     let mut report = |event: Event| match event {
@@ -158,8 +164,10 @@ pub fn run(Input(bytes): Input) -> Corpus {
         Event::Violation { check, detail } => panic!("{check}: {detail}"),
         event => counter.see(&event),
     };
-    let result = LEARNT.with_borrow(|learnt| {
-        exec::execute(&LIBRARY, &case, FaultsToSkip { listed: SKIPPED.on(&case.model), learnt }, &mut report)
+    let result = with_pool(takes_shortcuts && shortcuts::may_use_pool(&case), || {
+        LEARNT.with_borrow(|learnt| {
+            exec::execute(&LIBRARY, &case, FaultsToSkip { listed: SKIPPED.on(&case.model), learnt }, &mut report)
+        })
     });
     result.unwrap_or_else(|error| fail(3, error));
     // A variant that is refused may be one edit away from one that runs.
@@ -196,8 +204,15 @@ pub fn mutate(
     vary: fn(Option<Case>, u32, Source) -> Case,
 ) -> usize {
     renew_spare();
+    with_pool(true, || {
+        let mutant = mutant_of(&data[..size], seed, vary);
+        write_input(mutant, &mut data[..max_size]).unwrap_or(size.min(max_size))
+    })
+}
+
+fn mutant_of(parent: &[u8], seed: u32, vary: fn(Option<Case>, u32, Source) -> Case) -> Case {
     let mut case = MODELS.with_borrow_mut(|models| {
-        let (entry, parent) = models.next(Case::from_bytes(&data[..size]).ok());
+        let (entry, parent) = models.next(Case::from_bytes(parent).ok());
         let parent = parent.map(Case::without_comparisons);
         let app_elements = parent.as_ref().and_then(|it| it.explore.as_ref()).map_or(0, |it| it.app_elements);
         let mut case = vary(parent, seed ^ SALT.get(), entry.map_or(SYNTHESISED.0, |it| Source::Users(&it.subject)));
@@ -210,14 +225,18 @@ pub fn mutate(
         comparisons::add_to(reach::confine(case, seed), seed).recorded_on(RUNTIME.clone())
     });
     REPEATS.with_borrow(|repeats| repeats.shorten(&mut case));
+    case
+}
+
+/// Writes the case with as many of its steps as fit, and gives its length.
+fn write_input(mut case: Case, room: &mut [u8]) -> Option<usize> {
     loop {
         match case.to_artifact() {
-            Ok(bytes) if bytes.len() <= max_size => {
-                data[..bytes.len()].copy_from_slice(&bytes);
-                return bytes.len();
+            Ok(bytes) if bytes.len() <= room.len() => {
+                room[..bytes.len()].copy_from_slice(&bytes);
+                return Some(bytes.len());
             }
-            _ if case.steps.pop().is_some() => {}
-            _ => return size.min(max_size),
+            _ => _ = case.steps.pop()?,
         }
     }
 }

@@ -41,8 +41,8 @@ answer() { "$repro" "${@:2}" --json >"$1" 2>>"$work/repro.log" || [ $? = 1 ] || 
 row_speed() {
   local inputs=${1:-50000} trace ignored=()
   # As fuzz/build.rs does for interp_copy.
-  for trace in {,const_}cmp{1,2,4,8} switch pc_indir; do
-    ignored+=("-Wl,--defsym=__sanitizer_cov_trace_$trace=ignore_trace")
+  for trace in cov_trace_{{,const_}cmp{1,2,4,8},switch,pc_indir} weak_hook_{mem,str,strn}cmp; do
+    ignored+=("-Wl,--defsym=__sanitizer_$trace=ignore_trace")
   done
   harness trace "${ignored[@]}"
   mkdir "$work/recorder"

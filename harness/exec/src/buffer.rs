@@ -10,6 +10,8 @@ use nix::sys::mman::{MapFlags, ProtFlags, mmap_anonymous, mprotect, munmap};
 use nix::unistd::{SysconfVar, sysconf};
 use scenario::{Backing, Claim};
 
+use crate::pool::with_pool;
+
 pub(crate) fn page_size() -> usize {
     sysconf(SysconfVar::PAGE_SIZE).ok().flatten().expect("Linux always knows its page size") as usize
 }
@@ -70,7 +72,7 @@ impl Buffer {
         let bytes = layout.misalign + layout.capacity;
         let (block, owner): (*mut u8, Box<dyn std::any::Any>) = match backing {
             Backing::Heap => {
-                let mut block = vec![0u8; bytes];
+                let mut block = with_pool(false, || vec![0u8; bytes]);
                 (block.as_mut_ptr().wrapping_add(layout.misalign), Box::new(block))
             }
             Backing::Mapping => {

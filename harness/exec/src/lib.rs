@@ -15,6 +15,7 @@ mod library;
 mod litert;
 mod memory;
 mod oracle;
+pub mod pool;
 mod race;
 #[cfg(feature = "recorder")]
 mod record;

@@ -11,6 +11,7 @@ use nix::sys::memfd::{MFdFlags, memfd_create};
 use scenario::{Backing, Contents, Element, Handle, Length, Model};
 
 use crate::buffer::{Buffer, Layout};
+use crate::pool::with_pool;
 
 struct MappedModel {
     /// A private copy with no name, so that truncating it cannot touch a user's file.
@@ -57,7 +58,7 @@ impl Memory {
 
     pub(crate) fn copy_model_to_heap(&mut self, handle: Handle) {
         let model = self.models.get_mut(&handle).expect("an earlier step made it");
-        model.on_heap = Some(model.bytes.to_vec());
+        model.on_heap = Some(with_pool(false, || model.bytes.to_vec()));
     }
 
     /// The copy on the heap if there is one, and else the mapping.
