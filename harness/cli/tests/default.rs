@@ -7,6 +7,7 @@ mod default {
     mod bad_input;
     mod campaign;
     mod composed;
+    mod differences;
     mod export;
     mod fuzzer;
     mod java;

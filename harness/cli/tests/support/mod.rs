@@ -181,10 +181,15 @@ pub(crate) fn planted_in(scratch: &Scratch, fault: &str, arch: &str, build: &str
 }
 
 fn planted_around(scratch: &Scratch, fault: &str, arch: &str, real: &Path) -> PathBuf {
+    planted_from("planted.c", scratch, fault, arch, real)
+}
+
+/// The library `real`, with the named fault of a file in `harness/cli/tests` around it.
+pub(crate) fn planted_from(source: &str, scratch: &Scratch, fault: &str, arch: &str, real: &Path) -> PathBuf {
     let library = scratch.path("planted.so");
     let mut cc = Command::new(format!("{arch}-linux-gnu-gcc"));
     cc.args(["-shared", "-fPIC", "-D_GNU_SOURCE", &format!("-D{fault}"), "-Wl,--no-as-needed", "-o"]).arg(&library);
-    cc.arg(checkout("harness/cli/tests/planted.c")).arg(real).args(["-Xlinker", "-rpath", "-Xlinker"]);
+    cc.arg(checkout("harness/cli/tests").join(source)).arg(real).args(["-Xlinker", "-rpath", "-Xlinker"]);
     assert!(cc.arg(real.parent().unwrap()).status().unwrap().success());
     library
 }
