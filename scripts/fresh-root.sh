@@ -21,8 +21,12 @@ inside() {
 passed_on=({SSL_CERT_FILE,CURL_CA_BUNDLE,PIP_CERT}"=/opt/certificates.crt")
 for name in "${!TFLITE_REPRO_@}"; do passed_on+=("$name=${!name}"); done
 
+mount_system() { for name in dev proc sys; do mount --rbind "/$name" "$folder/$name"; done; }
+
 finish_system() {
   inside /debootstrap/debootstrap --second-stage >/dev/null
+  # That has unmounted /proc.
+  mount_system
   if is_foreign; then
     inside sh -c 'apt-get update -qq && apt-get install -y -qq --no-install-recommends cargo-web rustc-web' >/dev/null
   fi
@@ -58,7 +62,7 @@ if is_foreign; then
 else
   mount --bind -o ro "$(rustc --print sysroot)" "$folder/opt/rust"
 fi
-for name in dev proc sys; do mount --rbind "/$name" "$folder/$name"; done
+mount_system
 [ -e "$folder/root/tflite-repro" ] || finish_system
 TIMEFORMAT='It took %0lR, and %0lU + %0lS of processor time.'
 time inside sh -c 'cd /root/tflite-repro && exec "$@"' - "${@:4}"

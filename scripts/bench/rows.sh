@@ -6,7 +6,8 @@ repro=${CARGO_TARGET_DIR:-$root/target}/release/tflite-repro
 count=${CARGO_TARGET_DIR:-$root/target}/release/examples/bench
 fuzzer=$kit/fuzzers/$host-interp_copy
 library=$kit/runtimes/current/$host-asan
-symbolizer=/usr/bin/llvm-symbolizer-19
+clang=$kit/llvm/bin/clang
+symbolizer=$kit/llvm/bin/llvm-symbolizer
 # The --time of a campaign that a limit on its processor time ends.
 unlimited=1000000
 
@@ -17,7 +18,7 @@ export ASAN_OPTIONS=malloc_context_size=0:quarantine_size_mb=8:allocator_release
 
 # harness NAME [FLAG...]: builds a C libFuzzer harness on the same library as interp_copy.
 harness() {
-  clang-19 -O1 -fsanitize=address,fuzzer -I "$kit/source-current" "$root/scripts/bench/$1.c" -o "$work/$1" "${@:2}" \
+  "$clang" -O1 -fsanitize=address,fuzzer -I "$kit/source-current" "$root/scripts/bench/$1.c" -o "$work/$1" "${@:2}" \
     -Wl,--no-as-needed "$library/libtensorflowlite_c.so" -Wl,-rpath,"$library"
 }
 
@@ -46,7 +47,7 @@ row_speed() {
   done
   harness trace "${ignored[@]}"
   mkdir "$work/recorder"
-  clang-19 -O1 -DRECORD -shared -fPIC "$root/scripts/bench/trace.c" -o "$work/recorder/$runtime_name" \
+  "$clang" -O1 -DRECORD -shared -fPIC "$root/scripts/bench/trace.c" -o "$work/recorder/$runtime_name" \
     -Wl,--no-as-needed "$library/libtensorflowlite_c.so" -Wl,-rpath,"$library"
   export TRACE=$work/calls
   mkfifo "$TRACE"

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use runner::text::row;
+use common::text::row;
 use triage::model::Tensor;
 use triage::{CopyFault, Hypothesis, Kind, Report, Side};
 

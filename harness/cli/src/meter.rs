@@ -2,7 +2,7 @@
 
 use std::io::{IsTerminal, Write};
 
-use runner::Waiting;
+use common::Waiting;
 
 const BAR_WIDTH: u64 = 20;
 /// Between two plain lines.

@@ -1,11 +1,10 @@
 //! Standard output, standard error and the exit status.
 
 use std::io::Write;
-use std::path::Path;
 use std::process::ExitCode;
 
-use runner::text::{printable, printable_json, shell_word};
-use runner::{Failure, Result};
+use common::text::{printable, printable_json};
+use common::{Failure, Result};
 use serde_json::json;
 
 /// What a command found, for people and for programs.
@@ -16,6 +15,7 @@ pub(crate) struct Answer {
     pub(crate) status: u8,
 }
 
+#[cfg(target_os = "linux")]
 impl Answer {
     /// The answer, unless there was a failure. One of the environment keeps what was found before it.
     pub(crate) fn unless(mut self, failure: Option<Failure>) -> Result<Answer> {
@@ -45,12 +45,14 @@ pub(crate) fn progress(message: &str) {
 }
 
 /// A path as one word of a command to paste.
-pub(crate) fn quoted(path: &Path) -> String {
+#[cfg(target_os = "linux")]
+pub(crate) fn quoted(path: &std::path::Path) -> String {
     let dot = if path.to_string_lossy().starts_with('-') { "./" } else { "" };
-    shell_word(&format!("{dot}{}", path.display()))
+    common::text::shell_word(&format!("{dot}{}", path.display()))
 }
 
 /// This program, as the user typed it.
+#[cfg(target_os = "linux")]
 pub(crate) fn program() -> String {
     quoted(std::env::args_os().next().unwrap_or("tflite-repro".into()).as_ref())
 }

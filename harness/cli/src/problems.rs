@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use runner::text::row;
+use common::text::row;
 use triage::{Problem, Problems, Share};
 
 /// Kinds of noise, versions and devices that the text names. The tables have them all.

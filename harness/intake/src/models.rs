@@ -5,7 +5,7 @@ use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use runner::Scratch;
+use common::Scratch;
 use serde::Serialize;
 use triage::model::Model;
 use triage::{HypothesisId, limits};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use runner::{BuildIds, Modules, Progress, files};
+use common::{BuildIds, Modules, Progress, files};
 use serde::Serialize;
 use triage::model::Model;
 use triage::{Kind, Mapping, Problems, Report, Tally, limits};

@@ -7,7 +7,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use runner::{Address, Modules, Symbols, files};
+use common::{Address, Modules, Symbols, files};
 use scenario::Rule;
 use serde::Serialize;
 use trace::{Call, Kind, Outcome, Thread, Trace};
@@ -223,7 +223,7 @@ impl Namer<'_> {
             return vec![Frame { function: known(function), file: known(file), line, ..Frame::default() }];
         }
         let (name, pc) = (last_part(&module), format!("{offset:#x}"));
-        let named = |found: runner::Frame| Frame {
+        let named = |found: common::Frame| Frame {
             function: found.function,
             file: found.file,
             line: found.line,

@@ -13,11 +13,11 @@ use scenario::{Binding, Interface};
 use crate::agent::{self, Transcript};
 use crate::device::{self, Device, Installed};
 use crate::resident::Resident;
-use crate::symbols::Modules;
 use crate::target::System;
 use crate::{
     Arch, Classify, Detector, Failure, Profile, Result, RuntimeChoice, RuntimeId, Scratch, Settings, Target, Wheel,
 };
+use common::Modules;
 
 /// Where a target runs.
 enum Transport {

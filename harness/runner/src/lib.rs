@@ -8,37 +8,29 @@ mod agent;
 pub mod describe;
 mod device;
 pub mod doctor;
-mod draft;
-mod failure;
-pub mod files;
 mod kit;
 mod launcher;
 pub mod minimise;
 pub mod process;
-mod progress;
 pub mod reach;
 pub mod releases;
 pub mod replay;
 mod resident;
 mod run;
 mod runner;
-mod scratch;
 mod settings;
-mod symbols;
 mod target;
-pub mod text;
 mod wheel;
 
+pub use common::{
+    Address, BuildIds, Classify, Draft, Failure, Frame, Modules, Progress, Result, Scratch, Symbols, Waiting, files,
+    text,
+};
 pub use device::mirror::Mirror;
 pub use device::{Device, DeviceAddress, Hardware, Installed};
-pub use draft::Draft;
-pub use failure::{Classify, Failure, Result};
 pub use kit::{Kit, Missing};
-pub use progress::{Progress, Waiting};
 pub use run::{Class, Crash, Hex, LoadedLibrary, Outcome, Place, Record, Run, Xnnpack, frames_are_at};
 pub use runner::{Execute, Runner};
-pub use scratch::Scratch;
 pub use settings::{RuntimeChoice, Settings};
-pub use symbols::{Address, BuildIds, Frame, Modules, Symbols};
 pub use target::{Arch, Detector, Profile, RuntimeId, Target};
 pub use wheel::Wheel;

@@ -11,10 +11,10 @@ use scenario::{Binding, Blame, Case, Interface, KnownFault, Model, Step};
 
 use crate::agent::Transcript;
 use crate::launcher::Launcher;
-use crate::symbols::Symbols;
 use crate::{
     Classify, Device, Failure, Installed, LoadedLibrary, Outcome, Profile, Result, Run, RuntimeId, Settings, Target,
 };
+use common::Symbols;
 
 /// Gives the run of a case: a real target, or runs that were recorded from one.
 ///

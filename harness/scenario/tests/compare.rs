@@ -122,7 +122,10 @@ fn each_type_is_held_to_its_tolerance() {
     assert_eq!([1, 2].map(|it| rounding.compare(&int8(it), &int8(-1)).is_ok()), [true, false]);
     assert!(exact.compare(&int8(0), &int8(1)).is_err());
     let int32 = |value: i32| output(Element::Int32, value.to_le_bytes().into());
-    assert_eq!(rounding.compare(&int32(4), &int32(5)), Err("element 0 of output 0 is 4, and 5 in the reference".into()));
+    assert_eq!(
+        rounding.compare(&int32(4), &int32(5)),
+        Err("element 0 of output 0 is 4, and 5 in the reference".into())
+    );
     let mut reshaped = int32(4);
     reshaped[0].values.shape = vec![1, 1];
     assert!(rounding.compare(&reshaped, &int32(4)).unwrap_err().contains("the shape [1, 1]"));

@@ -26,7 +26,7 @@ class Target(Enum):
 COMPILERS = {
     Target.PLAIN: ["gcc"],
     # The library has coverage hooks too, which fuzzer-no-link supplies.
-    Target.ASAN: ["clang-19", "-fsanitize=address,fuzzer-no-link", "-DON_THE_HEAP"],
+    Target.ASAN: [str(KIT / "llvm/bin/clang"), "-fsanitize=address,fuzzer-no-link", "-DON_THE_HEAP"],
     Target.AARCH64: ["aarch64-linux-gnu-gcc", "tombstone.c", "-rdynamic"],
 }
 

@@ -31,7 +31,7 @@ class Way:
     variables: dict[str, str] = field(default_factory=dict)
 
 
-ASAN_OPTIONS = "detect_leaks=0:external_symbolizer_path=/usr/bin/llvm-symbolizer-19"
+ASAN_OPTIONS = f"detect_leaks=0:external_symbolizer_path={KIT}/llvm/bin/llvm-symbolizer"
 WAYS = {
     "c-log": Way(Target.PLAIN),
     "c-gdb": Way(Target.PLAIN, gdb_command="backtrace"),

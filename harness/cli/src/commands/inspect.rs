@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
+use common::text::row;
+use common::{Classify, Result};
 use intake::models::{self, Opened};
 use intake::{AppLibrary, Loading};
-use runner::text::row;
-use runner::{Classify, Result};
 use serde_json::json;
 use triage::model::Tensor;
 

@@ -11,7 +11,8 @@ use scenario::Case;
 use serde_json::{Value, json};
 use triage::Report;
 
-use crate::options::{Aids, Options, XnnpackFlag, profile_name};
+use crate::aids::Aids;
+use crate::options::{Options, XnnpackFlag, profile_name};
 use crate::output::{Answer, progress};
 use crate::{breaches, explain, verdicts};
 
@@ -172,8 +173,8 @@ fn replay(args: &Args, all: &Intake, traces: &Traces) -> Result<Answer> {
         "reproductions": [], "ruled_out": [], "undecided": [],
     });
     breaches::add_json(&mut json, traces);
-    breaches::add_case_json(&mut json, &made, &args.out);
-    let text = breaches::headline(traces) + &breaches::details(traces) + &breaches::case_text(&made, &args.out);
+    crate::replayed::add_case_json(&mut json, &made, &args.out);
+    let text = breaches::headline(traces) + &breaches::details(traces) + &crate::replayed::case_text(&made, &args.out);
     Ok(Answer { text, json, status: (!fails).into() })
 }
 

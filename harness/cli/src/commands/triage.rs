@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
+use common::Result;
 use intake::Intake;
-use runner::Result;
 use serde_json::json;
 use triage::{Problem, Problems, Report};
 
-use crate::options::Aids;
+use crate::aids::Aids;
 use crate::output::{Answer, progress};
 use crate::{breaches, explain, problems};
 

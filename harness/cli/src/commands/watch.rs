@@ -122,7 +122,7 @@ pub(crate) fn run(args: Args, is_json: bool, after_program: impl FnOnce() -> Res
     let made = if args.no_case { Ok(Made::default()) } else { replay.run(&settings) };
     let made =
         made.unwrap_or_else(|failure| Made { replayed: None, notes: vec![format!("There is no case: {failure}")] });
-    text += &breaches::case_text(&made, &args.out);
+    text += &crate::replayed::case_text(&made, &args.out);
 
     let mut json = json!({
         "outcome": outcome,
@@ -132,7 +132,7 @@ pub(crate) fn run(args: Args, is_json: bool, after_program: impl FnOnce() -> Res
         "reason": ended.unseen.as_ref().map(ToString::to_string),
     });
     breaches::add_json(&mut json, &traces);
-    breaches::add_case_json(&mut json, &made, &args.out);
+    crate::replayed::add_case_json(&mut json, &made, &args.out);
     // With nothing to report, standard output is the program's alone.
     if exit != 1 && (!is_json || ended.unseen.is_some()) {
         progress(std::mem::take(&mut text).trim_end());

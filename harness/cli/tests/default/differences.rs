@@ -27,7 +27,9 @@ fn case(scratch: &Scratch, oracle: &str) -> PathBuf {
         _ => (", xnnpack: true", ""),
     };
     let runs = |on| {
-        format!("Resize(on: {on}, input: 0, shape: [2, 9, 7, 3]), Allocate(on: {on}), Invoke(on: {on}, with: [[3, -1]])")
+        format!(
+            "Resize(on: {on}, input: 0, shape: [2, 9, 7, 3]), Allocate(on: {on}), Invoke(on: {on}, with: [[3, -1]])"
+        )
     };
     let steps = format!(
         "MapModel(model: 0), CreateInterpreter(interpreter: 0, model: 0{options}), {before} {},
@@ -60,7 +62,10 @@ fn a_planted_difference_is_minimised_and_gets_a_bundle_that_passes_without_the_f
     for oracle in ORACLES {
         let scratch = Scratch::new();
         let (library, small) = (plant(&scratch, oracle), scratch.path("small.ron"));
-        json(0, &[&"minimize", &case(&scratch, oracle), &"--profile=host-asan", &"--runtime", &library, &"--out", &small]);
+        json(
+            0,
+            &[&"minimize", &case(&scratch, oracle), &"--profile=host-asan", &"--runtime", &library, &"--out", &small],
+        );
         let Case { steps, .. } = read(&small);
         // Only the planted fault of reuse needs a resize, and none needs the values.
         assert_eq!(steps.len(), if oracle == "reuse_differs" { 10 } else { 8 }, "{steps:?}");

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use triage::{Access, CopyFault, ModuleOffset, SanitizerReport, Side, Signal};
 
 use crate::agent::Transcript;
-use crate::symbols::{Address, Frame, Symbols};
+use common::{Address, Frame, Symbols};
 
 /// A number that is shown in hexadecimal, in JSON too.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

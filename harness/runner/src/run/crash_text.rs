@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::crash::Crash;
-use crate::symbols::Frame;
 use crate::text::row;
+use common::Frame;
 
 pub(crate) fn file_name(path: &Path) -> impl std::fmt::Display {
     path.file_name().unwrap_or_default().display()

@@ -8,7 +8,7 @@ use super::blame;
 use super::crash::{Class, Crash};
 use super::result::{LoadedLibrary, Outcome, Record, Run, Xnnpack};
 use crate::agent::Transcript;
-use crate::symbols::Symbols;
+use common::Symbols;
 
 /// The rule that a step broke, unless the binding or the library stopped it.
 fn rule_broken_by(record: &Record) -> Option<Rule> {

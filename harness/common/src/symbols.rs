@@ -92,7 +92,7 @@ impl Symbols {
     }
 
     /// A module's file on this machine, or else its name.
-    pub(crate) fn find(&self, module: &str) -> PathBuf {
+    pub fn find(&self, module: &str) -> PathBuf {
         let name = module.rsplit('/').next().unwrap_or(module);
         let places = match &self.place {
             Modules::Here => vec![module.into()],

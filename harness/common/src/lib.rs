@@ -1,0 +1,16 @@
+//! What every command needs. Nothing here starts a process or needs Linux, so `triage` and `inspect` build on macOS and
+//! Windows too.
+
+mod draft;
+mod failure;
+pub mod files;
+mod progress;
+mod scratch;
+mod symbols;
+pub mod text;
+
+pub use draft::Draft;
+pub use failure::{Classify, Failure, Result};
+pub use progress::{Progress, Waiting};
+pub use scratch::Scratch;
+pub use symbols::{Address, BuildIds, Frame, Modules, Symbols};
