@@ -61,9 +61,10 @@ pub(crate) fn fails_like(fault: &KnownFault, finding: &Finding) -> bool {
     is_at_its_place && (sites.peek().is_none() || sites.any(|site| is_same_site(site, seen)))
 }
 
-/// The id of the entry that withholds the faults of a model's operator.
-pub(crate) fn withheld_id(model: &str) -> String {
-    format!("withheld-{}", names::slug(model.split('.').next().unwrap_or(model)))
+/// The id of the entry that withholds this finding's kind of fault. It names the kernel, or else the model's operator.
+pub(crate) fn withheld_id(finding: &Finding) -> String {
+    let kernel = finding.sites.first().and_then(|site| site.kernel.as_deref());
+    format!("withheld-{}", names::slug(kernel.or(finding.model.split('.').next()).unwrap_or_default()))
 }
 
 /// The entry that lists this finding, whose failing step is `moment`: it fails like one, or one's conditions hold for it.
@@ -75,9 +76,8 @@ pub(crate) fn known_as<'a>(
     moment: &Moment,
     run: &Run,
 ) -> Option<&'a KnownFault> {
-    let withholds = |fault: &&KnownFault| fault.is_withheld() && fails_like(fault, finding);
     if may_write(run)
-        && let Some(fault) = listed.iter().find(withholds)
+        && let Some(fault) = listed.iter().find(|fault| fault.id == withheld_id(finding))
     {
         return Some(fault);
     }

@@ -144,7 +144,7 @@ impl KnownFault {
         self.when.iter().any(|conditions| moment.holds_all(conditions))
     }
 
-    /// Whether it stands for a possible vulnerability, of which it says nothing but the operator and the place.
+    /// Whether it stands for a possible vulnerability, of which it says nothing but the operator.
     pub fn is_withheld(&self) -> bool {
         self.id.starts_with("withheld-")
     }

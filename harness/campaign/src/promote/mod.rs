@@ -31,7 +31,7 @@ pub enum Promotion {
     },
     /// It is now a regression case on these profiles.
     Kept(Vec<Profile>),
-    /// It may be a vulnerability. The entry with this id names its operator and place, and nothing else was written.
+    /// It may be a vulnerability. The entry with this id names its operator, and nothing else was written.
     Withheld(String),
     DidNotFailAgain,
     /// No corrected twin was found, and without one nothing shows that its skip is narrow.
@@ -120,19 +120,13 @@ impl Promoter {
     }
 
     /// An out-of-bounds write that needs no misuse and no odd shape, on the newest runtime, is for TFLite's security
-    /// team. Its entry has the operator and the place, and no conditions: each run learns those for itself.
+    /// team. Its entry names only the operator. Each run learns the conditions for itself.
     fn withhold(&mut self, finding: &Finding) -> Promotion {
-        let id = self.checkout.free_name(&recognise::withheld_id(&finding.model));
-        let KnownFault { runtimes, place, reach, .. } = finding.as_fault();
-        let about = "It may be a vulnerability, so its case and its conditions are withheld.".into();
-        self.checkout.list.faults.push(KnownFault {
-            id: id.clone(),
-            about,
-            reach,
-            runtimes,
-            place,
-            ..KnownFault::default()
-        });
+        let (id, runtimes) = (recognise::withheld_id(finding), finding.as_fault().runtimes);
+        let about = "It may be a vulnerability, so its case, place and conditions are withheld.".into();
+        if self.checkout.list.faults.iter().all(|fault| fault.id != id) {
+            self.checkout.list.faults.push(KnownFault { id: id.clone(), about, runtimes, ..KnownFault::default() });
+        }
         Promotion::Withheld(id)
     }
 

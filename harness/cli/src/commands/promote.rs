@@ -41,7 +41,7 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
             Promotion::Withheld(id) => (
                 "withheld",
                 format!(
-                    "it may be a vulnerability, so no case is kept, and {id} names only its operator and place. Report it privately"
+                    "it may be a vulnerability, so no case is kept, and {id} names only its operator. Report it privately"
                 ),
             ),
             Promotion::DidNotFailAgain => ("failed", "NOT promoted: it did not fail again".into()),

@@ -50,5 +50,6 @@ fn an_even_count_of_normal_values_runs_and_an_odd_one_is_skipped() {
 fn a_withheld_entry_gives_no_case_and_no_conditions() {
     for fault in known_faults().iter().filter(|fault| fault.is_withheld()) {
         assert!(fault.cases.is_empty() && fault.when.is_empty() && fault.sites.is_empty(), "{}", fault.id);
+        assert_eq!(fault.place, None);
     }
 }
