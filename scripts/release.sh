@@ -26,7 +26,7 @@ mkdir -p "$top"/{bin,completions,kit/{agents,runtimes/current},licences/crates}
 cp "$repro" "$top/bin"
 cp -R README.md CONTRIBUTING.md docs corpora LICENSE-* "$top"
 for shell in bash zsh fish; do "$repro" completions $shell >"$top/completions/tflite-repro.$shell"; done
-cp -R "$kit/fuzzers" "$kit/recorders" "$kit/headers/" "$top/kit" --dereference
+cp -R "$kit/fuzzers" "$kit/recorders" "$kit/javaagent/" "$kit/headers/" "$top/kit" --dereference
 for arch in "$host" aarch64; do cp "$kit/agents/$arch"-{asan,guard} "$top/kit/agents"; done
 # Each has its own LICENSES.txt. The JVM is the machine's.
 for runtime in "$host"-{asan,plain}{,-java} aarch64-{asan,litert} current/{"$host",aarch64}-asan; do

@@ -9,6 +9,7 @@ here=$(dirname "${BASH_SOURCE[0]}")
 . "$here/setup/tflite.sh"
 . "$here/setup/current.sh"
 . "$here/setup/java.sh"
+. "$here/setup/javaagent.sh"
 . "$here/setup/python.sh"
 . "$here/setup/rust.sh"
 . "$here/setup/guest.sh"
@@ -24,9 +25,10 @@ usage: scripts/setup.sh PART...
   wheel, wheel-arm64      that wheel alone, with nothing to compile. A command fetches a wheel in this way when it needs one
   PART@RUNTIME            one of the above with another runtime: $(rows runtime | cut -d' ' -f1 | xargs)
   watch, watch-arm64      the recorder, which \`watch\` loads into your own program. It needs no runtime
+  watch-java              watch, and its javaagent for a program on a JVM
   command                 the tflite-repro command alone
   guest                   the arm64 machine that scripts/guest.sh boots
-  models                  MediaPipe's models, for the tests
+  models                  MediaPipe's models and the wheels that the examples import, for the tests
   clusterfuzz             ClusterFuzz's engine, with which the tests prove .clusterfuzzlite
   all                     every part above, with its own runtime
   android                 the agent for an app's own Android library; needs ANDROID_NDK_HOME
@@ -40,7 +42,7 @@ read_part() {
   [[ $1 != *@* ]] || other_runtime=${1#*@}
   case $name in
   command | guest | models | clusterfuzz | android) kind=$name recipe= && [ "$name" = "$1" ] ;;
-  watch) kind=recorder recipe='' arch=$host && [ "$name" = "$1" ] ;;
+  watch | watch-java) kind=recorder recipe='' arch=$host && [ "$name" = "$1" ] ;;
   watch-arm64) kind=recorder recipe='' arch=aarch64 && [ "$name" = "$1" ] ;;
   fuzz) kind=fuzzer && read_target host-asan "${other_runtime:-current}" ;;
   fuzz-arm64) kind=fuzzer && read_target arm64-asan "${other_runtime:-current}" ;;
@@ -56,7 +58,7 @@ read_part() {
 
 if [ "$*" = all ]; then
   mapfile -t profiles < <(profile_names)
-  set -- fuzz fuzz-arm64 "${profiles[@]}" java-asan java-guard python python-arm64 watch watch-arm64 guest models clusterfuzz
+  set -- fuzz fuzz-arm64 "${profiles[@]}" java-asan java-guard python python-arm64 watch-java watch-arm64 guest models clusterfuzz
 fi
 [ $# -gt 0 ] || usage
 for part; do
@@ -79,6 +81,7 @@ for part; do
   [[ $kind != python && $kind != wheel ]] || need_release "$arch" "$runtime"
   [ -z "$recipe" ] || "prepare_$recipe" "$arch"
   [ "$kind" != java ] || prepare_java
+  [[ $kind != java && $part != watch-java ]] || need_javaagent
 done
 
 [ -n "$needs_rust" ] || { say "ready: $*" && exit; }
@@ -106,7 +109,7 @@ for part; do
   read_part "$part"
   [[ -z $recipe && $kind != recorder || $arch == "$host" ]] || need_qemu
   case $kind in
-  models) need_models ;;
+  models) need_models; need_wheels examples ;;
   clusterfuzz) need_wheels "$kind" ;;
   guest) need_guest ;;
   android) need_android_agent ;;

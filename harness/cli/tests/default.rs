@@ -23,5 +23,9 @@ mod default {
     mod skips;
     mod snapshots;
     mod triage;
+    mod watch_c;
+    mod watch_endings;
+    mod watch_java;
+    mod watch_python;
     mod wheels;
 }

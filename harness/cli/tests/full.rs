@@ -19,5 +19,6 @@ mod full {
     mod reproduce;
     mod run;
     mod triage;
+    mod watch;
     mod wheels;
 }

@@ -14,5 +14,6 @@ mod quick {
     mod reproduce;
     mod runtimes;
     mod snapshots;
+    mod traces;
     mod triage;
 }

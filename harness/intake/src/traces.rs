@@ -5,6 +5,7 @@ use std::fmt;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use common::{Address, Modules, Symbols, files};
@@ -138,9 +139,11 @@ impl Traces {
     /// Reads traces, and folders of them. `modules` says where the files are that native stacks name.
     pub fn read(paths: &[PathBuf], modules: Modules, mapping: Option<&Mapping>) -> Result<Self> {
         let is_wanted = |path: &Path| Ok(is_trace(path)? || path.extension().is_some_and(|it| it == "trace"));
-        let (mut all, mut namer) = (Traces::default(), Namer { symbols: Symbols::new(modules), mapping });
+        let ran_here = !matches!(modules, Modules::Sent(_));
+        let (mut all, mut namer) = (Traces::default(), Namer { symbols: Symbols::new(modules), mapping, ran_at: None });
         let mut read = Vec::new();
         for path in files::find(paths, "trace", is_wanted)? {
+            namer.ran_at = changed_at(&path).filter(|_| ran_here);
             match open_trace(&path) {
                 Ok(trace) => read.push((namer.process(&path, &trace), namer.breaches(&path, &trace))),
                 Err(error) => all.unreadable.push(format!("{error:#}")),
@@ -171,6 +174,12 @@ impl Traces {
 struct Namer<'a> {
     symbols: Symbols,
     mapping: Option<&'a Mapping>,
+    /// When the present trace was written, unless its modules came from a device.
+    ran_at: Option<SystemTime>,
+}
+
+fn changed_at(file: &Path) -> Option<SystemTime> {
+    file.metadata().and_then(|file| file.modified()).ok()
 }
 
 impl Namer<'_> {
@@ -223,6 +232,10 @@ impl Namer<'_> {
             return vec![Frame { function: known(function), file: known(file), line, ..Frame::default() }];
         }
         let (name, pc) = (last_part(&module), format!("{offset:#x}"));
+        // A program that has been built again since would give the wrong lines.
+        if self.ran_at.is_some() && changed_at(module.as_ref()) > self.ran_at {
+            return vec![Frame { module: Some(name.into()), pc: Some(pc), ..Frame::default() }];
+        }
         let named = |found: common::Frame| Frame {
             function: found.function,
             file: found.file,

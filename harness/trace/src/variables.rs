@@ -6,6 +6,8 @@ pub const TRACES: &str = "TFLITE_REPRO_TRACES";
 pub const KEEP_DATA: &str = "TFLITE_REPRO_KEEP_DATA";
 /// The variable with a folder for links to the files that a process has loaded.
 pub const LOADED: &str = "TFLITE_REPRO_LOADED";
+/// The variable with the archive that hooks Python.
+pub const PYTHON_HOOK: &str = "TFLITE_REPRO_PYTHON_HOOK";
 
 /// Beside the folder for traces. It has each model as `SHA256.tflite`.
 pub const MODELS_FOLDER: &str = "models";

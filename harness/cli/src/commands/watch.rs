@@ -127,7 +127,7 @@ pub(crate) fn run(args: Args, is_json: bool, after_program: impl FnOnce() -> Res
     let mut json = json!({
         "outcome": outcome,
         "status": status(&ended),
-        "signal": ended.status.signal(),
+        "signal": ended.signal_name(),
         "crashed": has_crashed,
         "reason": ended.unseen.as_ref().map(ToString::to_string),
     });

@@ -1,6 +1,7 @@
 //! The arm64 machine of `scripts/guest.sh`. It goes when this does, or when the test program ends.
 
 use std::io::{BufRead, BufReader};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use super::{Args, checkout, program, said};
@@ -36,6 +37,13 @@ impl Guest {
         let mut ssh = Command::new("ssh");
         ssh.args(["-n", "-F", self.variable("TFLITE_REPRO_SSH_CONFIG")]);
         said(0, ssh.arg(self.variable("GUEST_SSH").replace("user@", "root@")).arg(script)).0
+    }
+
+    /// Copies a file into the user's home, as one that can be run.
+    pub(crate) fn put(&self, file: &Path, name: &str) {
+        let (mut ssh, name) = (Command::new("ssh"), runner::text::shell_word(name));
+        ssh.args(["-F", self.variable("TFLITE_REPRO_SSH_CONFIG"), self.variable("GUEST_SSH")]);
+        said(0, ssh.arg(format!("cat >{name} && chmod +x {name}")).stdin(std::fs::File::open(file).unwrap()));
     }
 
     pub(crate) fn runs_our_program(&self) -> bool {

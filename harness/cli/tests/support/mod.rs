@@ -10,6 +10,7 @@ pub(crate) mod minimize;
 pub(crate) mod night;
 pub(crate) mod reproduce;
 pub(crate) mod snapshot;
+pub(crate) mod watch;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

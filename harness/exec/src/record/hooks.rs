@@ -2,9 +2,25 @@
 
 use std::ffi::{CStr, c_char};
 
-use trace::{Number, Outcome};
+use trace::{Number, Outcome, variables};
 
-use super::{Inside, recorder};
+use super::{Inside, library, recorder};
+
+/// A launcher may have replaced the PYTHONPATH that `watch` set. If this process is Python, puts the hook back.
+pub(super) fn restore_python_path() {
+    let Some(hook) = std::env::var_os(variables::PYTHON_HOOK) else { return };
+    let users = std::env::var_os("PYTHONPATH").filter(|path| !path.is_empty());
+    let folders = || users.iter().flat_map(std::env::split_paths);
+    let is_first = folders().next().is_some_and(|folder| folder == hook);
+    if is_first || library::find(libc::RTLD_DEFAULT, c"Py_Initialize").is_none() {
+        return;
+    }
+    let others = folders().filter(|folder| *folder != hook);
+    if let Ok(path) = std::env::join_paths(std::iter::once(hook.clone().into()).chain(others)) {
+        // SAFETY: this runs as the program is loaded, before it has a second thread.
+        unsafe { std::env::set_var("PYTHONPATH", path) };
+    }
+}
 
 fn with_writer<T: Default>(work: impl FnOnce(&mut trace::Writer<memmap2::MmapMut>) -> T) -> T {
     let _inside = Inside::enter();

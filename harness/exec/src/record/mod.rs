@@ -79,6 +79,7 @@ extern "C" fn on_load() {
     release::find_originals();
     memory::find_sanitizer();
     fork::follow();
+    hooks::restore_python_path();
     loaded::note_all();
 }
 

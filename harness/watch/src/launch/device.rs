@@ -9,9 +9,10 @@ use std::process::Stdio;
 
 use anyhow::{Context, anyhow};
 use runner::text::shell_word;
-use runner::{Arch, Classify, Device, Failure, Modules, Result};
+use runner::{Arch, Classify, Device, Failure, Modules, Result, Scratch};
 use trace::variables::{self, MODELS_FOLDER, STACK_LINK};
 
+use super::hooks::Hooks;
 use super::{Ended, Launch, Unseen, signals, unseen};
 
 /// One run's folder on the device. Every script starts in the folder above, with the user's own as `$OLDPWD`.
@@ -29,7 +30,7 @@ pub(super) fn run(launch: &Launch, device: &Device) -> Result<Ended> {
     let words: Vec<&str> = words.collect::<Option<_>>().context("an argument is not UTF-8").or_bad_input()?;
 
     let visit = Visit::begin(device, words[0])?;
-    let ended = visit.watch(launch, &recorder, &words)?;
+    let ended = visit.watch(launch, &recorder, &visit.send_hooks(launch)?, &words)?;
     device.ask(&format!("rm -rf {}", visit.folder))?;
     Ok(ended)
 }
@@ -52,8 +53,21 @@ impl<'a> Visit<'a> {
         Ok(Visit { device, folder })
     }
 
-    fn watch(&self, launch: &Launch, recorder: &str, words: &[&str]) -> Result<Ended> {
-        let mut command = self.device.shell(&self.script(launch, recorder, words));
+    /// Gives their paths as the program's shell spells them, which is through its parent's working folder.
+    fn send_hooks(&self, launch: &Launch) -> Result<Hooks> {
+        let work = Scratch::new().or_environment()?;
+        let here = Hooks::write(work.path(), launch.kit).or_environment()?;
+        // Python would resolve a `..` in the path by itself, and wrongly, so each gets a link.
+        let send = |file: &Path, name: &str| -> Result<PathBuf> {
+            self.ask(&format!("ln -s {} {name}", self.device.send(file)?))?;
+            Ok(format!("/proc/$PPID/cwd/{name}").into())
+        };
+        let java = here.java.map(|agent| send(&agent, "agent.jar")).transpose()?;
+        Ok(Hooks { python: send(&here.python, "python.zip")?, java })
+    }
+
+    fn watch(&self, launch: &Launch, recorder: &str, hooks: &Hooks, words: &[&str]) -> Result<Ended> {
+        let mut command = self.device.shell(&self.script(launch, recorder, hooks, words));
         // In a group of its own, `ssh` outlasts a Ctrl-C, but cannot read the terminal.
         let input = if std::io::stdin().is_terminal() { Stdio::null() } else { Stdio::inherit() };
         command.process_group(0).stdin(input).stdout(launch.output());
@@ -71,19 +85,20 @@ impl<'a> Visit<'a> {
         self.bring_back(MODELS_FOLDER, &launch.traces.with_file_name(MODELS_FOLDER))?;
         let modules = Modules::Sent(self.bring_back_modules(&launch.traces.with_file_name("modules"))?);
         let survey = format!(r#"loaded=$PWD/{}/loaded; cd "$OLDPWD"; {}"#, self.folder, unseen::survey(words[0]));
-        let unseen = if launch.has_traces() { None } else { Some(Unseen::read(&self.device.ask(&survey)?)) };
+        let unseen = if launch.keep_traces_with_calls() { None } else { Some(Unseen::read(&self.device.ask(&survey)?)) };
         Ok(Ended { status, interrupted, unseen, modules })
     }
 
     /// Runs the program in the user's folder, and leaves its id and its status in ours. Only the program has the
     /// standard error, so the shell adds nothing to its output.
-    fn script(&self, launch: &Launch, recorder: &str, words: &[&str]) -> String {
+    fn script(&self, launch: &Launch, recorder: &str, hooks: &Hooks, words: &[&str]) -> String {
         // LD_PRELOAD cannot hold a path with a space, so this one goes through the outer shell's working folder.
         let mut settings = format!(
             r#"LD_PRELOAD=/proc/$PPID/cwd/{recorder} {}="$PWD/traces" {}="$PWD/loaded" ASAN_OPTIONS=verify_asan_link_order=0"#,
             variables::TRACES,
             variables::LOADED
         );
+        settings += &format!(" {}", hooks.assignments());
         if launch.keep_data {
             settings += &format!(" {}=1", variables::KEEP_DATA);
         }

@@ -11,6 +11,7 @@ use object::{Architecture, Object};
 use runner::{Arch, Classify, Modules, Result, Scratch};
 use trace::variables;
 
+use super::hooks::Hooks;
 use super::signals::{self, Sender};
 use super::{Ended, Launch, Unseen, setup_part, unseen};
 
@@ -30,6 +31,7 @@ pub(super) fn run(launch: &Launch) -> Result<Ended> {
         (command, Modules::Here)
     };
     command.args(&launch.arguments).stdout(launch.output());
+    command.envs(Hooks::write(work.path(), launch.kit).or_environment()?.environment());
     command.env(variables::TRACES, traces).env(variables::LOADED, &loaded).env_remove(variables::KEEP_DATA);
     if launch.keep_data {
         command.env(variables::KEEP_DATA, "1");
@@ -46,7 +48,7 @@ pub(super) fn run(launch: &Launch) -> Result<Ended> {
             let _ = kill(process, signal);
         }
     })?;
-    let unseen = (!launch.has_traces()).then(|| why_unseen(launch, &loaded)).transpose()?;
+    let unseen = (!launch.keep_traces_with_calls()).then(|| why_unseen(launch, &loaded)).transpose()?;
     Ok(Ended { status, interrupted, unseen, modules })
 }
 

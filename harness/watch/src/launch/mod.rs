@@ -2,14 +2,17 @@
 
 mod device;
 mod here;
+mod hooks;
 mod signals;
 mod unseen;
 
 use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 
 use anyhow::Context;
+use nix::sys::signal::Signal;
 use runner::{Arch, Classify, Device, Kit, Modules, Result};
 pub use unseen::Unseen;
 
@@ -40,16 +43,31 @@ pub struct Ended {
     pub modules: Modules,
 }
 
+impl Ended {
+    /// The signal that ended it, such as `SIGSEGV`.
+    pub fn signal_name(&self) -> Option<&'static str> {
+        Signal::try_from(self.status.signal()?).ok().map(Signal::as_str)
+    }
+}
+
 impl Launch<'_> {
     /// Runs the program to its end. Meanwhile this thread takes the signals that ask for an end, and passes them on.
     /// So the process must have no other thread, such as one that handles Ctrl-C.
     pub fn run(&self) -> Result<Ended> {
         let context = || format!("cannot make {}", self.traces.display());
         std::fs::create_dir_all(self.traces).with_context(context).or_environment()?;
-        match self.device {
+        if Path::new(&self.program).ends_with("java") {
+            hooks::need_javaagent(self.kit).or_environment()?;
+        }
+        let ended = match self.device {
             None => here::run(self),
             Some(device) => device::run(self, device),
+        }?;
+        // A script may have started the JVM.
+        if matches!(&ended.unseen, Some(Unseen::LoadedOnly(library)) if library.to_string_lossy().contains("_jni")) {
+            hooks::need_javaagent(self.kit).or_environment()?;
         }
+        Ok(ended)
     }
 
     fn recorder(&self, arch: Arch) -> Result<PathBuf> {
@@ -61,9 +79,16 @@ impl Launch<'_> {
         if self.output_to_stderr { std::io::stderr().into() } else { Stdio::inherit() }
     }
 
-    fn has_traces(&self) -> bool {
-        let mut entries = self.traces.read_dir().into_iter().flatten().flatten();
-        entries.any(|entry| entry.path().extension().is_some_and(|extension| extension == "trace"))
+    /// Gives whether any trace is left. A process that only imports TFLite, or only sets options, has one with no calls.
+    fn keep_traces_with_calls(&self) -> bool {
+        let files = self.traces.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut is_any_left = false;
+        for path in files.filter(|path| path.extension().is_some_and(|extension| extension == "trace")) {
+            let is_empty = intake::open_trace(&path).is_ok_and(|trace| trace.calls_made == 0 && trace.unchecked == 0);
+            let is_removed = is_empty && std::fs::remove_file(&path).is_ok();
+            is_any_left |= !is_removed;
+        }
+        is_any_left
     }
 }
 

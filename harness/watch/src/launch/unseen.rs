@@ -63,7 +63,7 @@ impl fmt::Display for Unseen {
                 out,
                 "the program never called TFLite in a way that can be seen, so nothing was checked. It loaded {}, \
                  which holds TFLite. Calls to the C++ API are not seen, nor are those inside a library that links \
-                 TFLite statically",
+                 TFLite statically, nor those of a Python that is started with -I, -E or -S",
                 library.display()
             ),
             Unseen::NotLoaded => write!(

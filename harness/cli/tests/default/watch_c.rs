@@ -1,0 +1,86 @@
+//! C programs under `watch`: on this machine, and for aarch64 on Google's own library.
+
+use serde_json::{Value, json};
+
+use crate::support::watch::{EXAMPLES, Example, Library, alone, check_clean, real_model, replay, watch, words};
+use crate::support::{Args, Scratch, bundle, checkout, count, json, read};
+
+#[test]
+fn every_example_is_in_the_table() {
+    let files = checkout("examples/watch/c").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let mut sources: Vec<_> = files.filter(|file| file.extension().unwrap() == "c").collect();
+    sources.sort();
+    assert_eq!(sources, EXAMPLES.map(|example| example.source()));
+}
+
+#[test]
+fn each_mistake_is_named_with_its_lines_and_each_correction_passes() {
+    // A sanitizer ends the program at a stale pointer, with a report of its own and no signal.
+    for example in EXAMPLES.iter().filter(|example| example.name != "stale_tensor") {
+        example.check(Library::Asan);
+    }
+}
+
+#[test]
+fn the_same_holds_on_aarch64_where_guard_stands_in_for_the_sanitizer() {
+    for example in &EXAMPLES {
+        example.check(Library::Aarch64);
+    }
+}
+
+/// Gives the answer, once its case and its bundle are seen to crash for the example's reason.
+fn check_case_and_bundle(scratch: &Scratch, name: &str, library: Library) -> Value {
+    let example = Example::named(name);
+    let answer = watch(1, scratch, &[], &example.build(scratch, library, &[])).0;
+    assert_eq!(json!([answer["replay"]["shows"], answer["replay"]["minimal"]]), json!(["failure", true]), "{answer:#}");
+    let replayed = replay(&answer);
+    assert_eq!(json!([replayed["outcome"], replayed["rule"]]), json!(["crash", example.rule]));
+    assert_eq!(answer["verified"], true, "{answer:#}");
+    answer
+}
+
+#[test]
+fn a_breach_gives_a_minimal_case_and_a_bundle_that_runs_without_us_or_the_users_model() {
+    let scratch = Scratch::new();
+    let answer = check_case_and_bundle(&scratch, "use_after_close", Library::Asan);
+    assert!(count(&answer["replay"]["steps"]) <= 6, "{answer:#}");
+    let (folder, model) = (scratch.path("watched/bundle"), scratch.path("model.tflite"));
+    assert_eq!(bundle::holding(&folder, &std::fs::read(&model).unwrap()), [""; 0]);
+    assert_eq!(bundle::replay(&folder, &[&model], None), 0);
+}
+
+#[test]
+fn the_case_of_a_program_for_aarch64_runs_on_aarch64() {
+    let answer = check_case_and_bundle(&Scratch::new(), "buffer_released", Library::Aarch64);
+    assert_eq!(json!([answer["signal"], answer["replay"]["profile"]]), json!(["SIGSEGV", "arm64-guard"]));
+}
+
+#[test]
+fn a_clean_run_on_a_real_model_gives_a_case_from_which_a_campaign_starts() {
+    let (scratch, model) = (Scratch::new(), real_model("face_detection_short_range"));
+    let app = Library::Asan.compile(&scratch, &Example::named("use_after_close").source(), &["-DFIXED"]);
+    let answer = watch(0, &scratch, &[], &words(&[&app, &model])).0;
+    check_clean(&answer, 5);
+    assert_eq!(replay(&answer)["outcome"], "clean");
+
+    let (case, out) = (scratch.path("watched/case.ron"), scratch.path("campaign"));
+    let args: Args = &[&"fuzz", &"--like", &case, &"--reach=values", &"--time=3", &"--jobs=1", &"--out", &out];
+    assert!(count(&json(0, args)["executions"]) > 0);
+    let apps = read(&case).as_fuzzing_start(Default::default()).steps;
+    assert!(apps.iter().any(|step| matches!(step, scenario::Step::Invoke { .. })));
+    let mut corpus = out.join("corpus").read_dir().unwrap().map(|entry| read(&entry.unwrap().path()));
+    assert!(corpus.any(|input| input.steps == apps));
+}
+
+#[test]
+fn upstreams_test_of_the_c_api_has_no_breach_and_prints_what_it_prints_alone() {
+    let scratch = Scratch::new();
+    // It opens its models by paths from the top of the source tree.
+    std::os::unix::fs::symlink(checkout(".kit/source/tensorflow"), scratch.path("tensorflow")).unwrap();
+    let app = words(&[&Library::Asan.compile(&scratch, &checkout(".kit/source/tensorflow/lite/c/c_test.c"), &[])]);
+    let (answer, printed) = watch(0, &scratch, &["--no-case"], &app);
+    check_clean(&answer, 100);
+    let (output, errors) = alone(0, &scratch, &app);
+    assert!(output.contains("Version = 2.14"), "{output}");
+    assert_eq!(printed, errors + &output);
+}
