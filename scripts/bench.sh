@@ -9,6 +9,7 @@
 #   scripts/bench.sh models [SECONDS [CHECKOUT]]  inputs a second on MediaPipe's models, against the first release
 #   scripts/bench.sh minimise [FAULTS]            minimize against cargo fuzz tmin
 #   scripts/bench.sh memory [SECONDS [FOLDER [FLAG...]]]   the workers' memory over a campaign, which stays in FOLDER
+#   scripts/bench.sh watch [LANGUAGE...]          what watch costs a program in c, arm64, python and java
 #   scripts/bench.sh verdicts [--help]            reproduce on real failures of known cause
 set -euo pipefail
 shopt -s inherit_errexit
@@ -20,6 +21,7 @@ speed | edges | compare | known | memory) scripts/setup.sh fuzz host-asan@curren
 planted) scripts/setup.sh fuzz host-asan@current host-asan host-noarena ;;
 models) scripts/setup.sh fuzz@2.14 models ;;
 minimise) scripts/setup.sh fuzz@2.14 host-asan ;;
+watch) ;;
 verdicts)
   # Whoever names another command to judge has set up the runtimes already.
   [ -n "${VERDICTS_COMMAND:-}" ] || scripts/setup.sh java-guard host-asan arm64-guard python
@@ -31,7 +33,7 @@ verdicts)
   need_conda flatc
   exec python3 -B scripts/bench/verdicts "${@:2}"
   ;;
-*) sed -n '3,12s/^#   //p' scripts/bench.sh >&2 && exit 2 ;;
+*) sed -n '3,13s/^#   //p' scripts/bench.sh >&2 && exit 2 ;;
 esac
 . scripts/setup/env.sh
 . scripts/setup/common.sh
@@ -39,12 +41,13 @@ esac
 . scripts/setup/current.sh
 . scripts/bench/rows.sh
 . scripts/bench/planted.sh
+. scripts/bench/watch.sh
 
 if [ "$1" = criterion ]; then
   LD_LIBRARY_PATH=$kit/runtimes/$host-plain \
     exec cargo bench --locked -p tflite-repro-exec -p tflite-repro --bench cases --bench minimize --bench triage -- "${@:2}"
 fi
-cargo build -q --release --locked --example bench
+[ "$1" = watch ] || cargo build -q --release --locked --example bench
 mkdir -p out
 work=$(mktemp -d "$root/out/$1-XXXX")
 "row_$1" "${@:2}"

@@ -109,7 +109,10 @@ for part; do
   read_part "$part"
   [[ -z $recipe && $kind != recorder || $arch == "$host" ]] || need_qemu
   case $kind in
-  models) need_models; need_wheels examples ;;
+  models)
+    need_models
+    need_wheels examples
+    ;;
   clusterfuzz) need_wheels "$kind" ;;
   guest) need_guest ;;
   android) need_android_agent ;;
