@@ -113,6 +113,13 @@ impl<'a> Operand<'a> {
         (!self.written.is_empty() && self.elements() <= MOST_VALUES).then(|| self.values().collect())
     }
 
+    /// Counted from one round of what is written, since a shape may have more elements than could be gone through.
+    fn zeros(&self) -> Option<usize> {
+        let among_first = |count| self.values().take(count).filter(|&value| value == 0).count();
+        let (round, rounds) = (self.written.len(), self.elements().checked_div(self.written.len())?);
+        Some(among_first(round) * rounds + among_first(self.elements() % round))
+    }
+
     /// The values that it is given in place of its usual ones.
     pub(crate) fn unusual_values(self) -> impl Iterator<Item = i64> {
         let pairs = self.written.iter().copied().cycle().zip(self.usual.iter().copied().cycle());
@@ -165,14 +172,27 @@ impl Quantity {
             Quantity::GreatestValue(_) => own().and_then(|operand| operand.values().take(operand.written.len()).max()),
             Quantity::SumOfValues(_) => Some(own()?.few_values()?.into_iter().fold(0, i64::saturating_add)),
             Quantity::ProductOfValues(_) => Some(own()?.few_values()?.into_iter().fold(1, i64::saturating_mul)),
-            Quantity::Zeros(_) => {
-                let operand = own().filter(|operand| !operand.written.is_empty())?;
-                Some(operand.values().filter(|&value| value == 0).count() as i64)
-            }
+            Quantity::Zeros(_) => own()?.zeros()?.try_into().ok(),
             Quantity::Repeats(_) => {
                 let values = own()?.few_values()?;
                 Some((0..values.len()).filter(|&index| values[..index].contains(&values[index])).count() as i64)
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn zeros_are_counted_without_going_through_a_huge_input() {
+        let zeros = |shape| {
+            let operand =
+                Operand { number: 0, element: Element::Int32, shape, own_shape: &[], written: &[0, 1, 0], usual: &[] };
+            Quantity::Zeros(0).measure([operand].into_iter())
+        };
+        assert_eq!([zeros(&[0]), zeros(&[2]), zeros(&[7])], [Some(0), Some(1), Some(5)]);
+        assert_eq!(zeros(&[3, 1 << 30, 1 << 30]), Some(1 << 61));
     }
 }

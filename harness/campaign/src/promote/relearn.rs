@@ -9,7 +9,7 @@ use crate::recognise;
 use crate::study::{failing_moment, study};
 
 /// From inside each old list, so many probes are tried as examples of the fault.
-const EXAMPLES: u64 = 8;
+const EXAMPLES: u64 = 16;
 
 fn names_a_model(conditions: &[Condition]) -> bool {
     conditions

@@ -147,7 +147,7 @@ fn circumstances(samples: &[Sample], chosen: usize, wanted: &[&Sample]) -> Vec<C
     conditions.into_iter().map(candidate).collect()
 }
 
-fn needs_the_unusual(condition: &Condition) -> bool {
+pub(super) fn needs_the_unusual(condition: &Condition) -> bool {
     matches!(condition, Condition::Compare(..) | Condition::Misfit)
 }
 

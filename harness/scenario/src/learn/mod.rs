@@ -1,7 +1,8 @@
 //! Finds the conditions of a fault by experiment.
 //!
 //! It runs probes around the failing step, and fits conditions that part those that fail from those that do not. Then it
-//! draws new probes inside the conditions. If too few of them fail, it fits again with what they have shown.
+//! draws new probes inside the conditions. If too few of them fail, it fits again with what they have shown. Last it drops
+//! each condition outside which the probes fail too, since that one only fitted by chance.
 
 mod fit;
 
@@ -19,6 +20,9 @@ const MORE_NEIGHBOURS: usize = 12;
 /// The probes inside a list of conditions by which it is judged, and how many of them may run with no fault.
 const JUDGES: usize = 16;
 const MAY_PASS: usize = 3;
+/// The probes just outside one condition by which that is judged, and how many draws may be spent on finding them.
+const OUTSIDERS: usize = 6;
+const OUTSIDER_DRAWS: usize = 24;
 const FITS_FOR_A_LIST: usize = 5;
 const MOST_LISTS: usize = 3;
 
@@ -121,11 +125,47 @@ impl<E, F: FnMut(&Probe) -> Result<ProbeEnding, E>> Learner<F> {
             // Each time, a probe that would be skipped for nothing counts for more.
             let Some(conditions) = fit::fit(&self.samples, sample, &is_wanted, 2.0 + attempt as f64) else { break };
             if self.is_narrow(sample, &conditions)? {
-                return Ok(Some(conditions));
+                return self.without_needless(sample, conditions).map(Some);
             }
             self.try_neighbours(MORE_NEIGHBOURS)?;
         }
         Ok(None)
+    }
+
+    fn without_needless(&mut self, sample: usize, mut conditions: Vec<Condition>) -> Result<Vec<Condition>, E> {
+        let probe = self.samples[sample].probe.clone();
+        for place in (probe.named().len()..conditions.len()).rev() {
+            let mut wider = conditions.clone();
+            wider.remove(place);
+            let spares_plain_use = probe.model().is_variant() || wider.iter().any(fit::needs_the_unusual);
+            if spares_plain_use && self.fails_between(&probe, &conditions, &wider)? {
+                conditions = wider;
+            }
+        }
+        Ok(conditions)
+    }
+
+    /// Whether the probes that only the wider list covers fail too, or are so rare that none is found.
+    fn fails_between(&mut self, probe: &Probe, narrower: &[Condition], wider: &[Condition]) -> Result<bool, E> {
+        let (mut failed, mut passed) = (0, 0);
+        for _ in 0..OUTSIDER_DRAWS {
+            if self.runs_left == 0 {
+                return Ok(false);
+            }
+            let Some(outsider) = probe.draw_inside(wider, &mut self.rng) else { return Ok(false) };
+            if outsider.meets(narrower) {
+                continue;
+            }
+            match self.try_out(outsider)? {
+                ProbeEnding::NotReached => {}
+                ProbeEnding::NoFault => passed += 1,
+                ProbeEnding::SameFault | ProbeEnding::OtherFault => failed += 1,
+            }
+            if passed > 1 || failed + passed == OUTSIDERS {
+                break;
+            }
+        }
+        Ok(passed == 0 || (passed == 1 && failed >= OUTSIDERS / 2))
     }
 
     fn is_narrow(&mut self, sample: usize, conditions: &[Condition]) -> Result<bool, E> {
