@@ -11,8 +11,8 @@ int main(int count, char **arguments) {
   CHECK(rank >= 1 && rank <= 8);
   for (int axis = 0; axis < rank; axis++) shape[axis] = TfLiteTensorDim(input, axis);
   shape[0] *= 4;
-  CHECK(TfLiteInterpreterResizeInputTensor(interpreter, 0, shape, rank) == kTfLiteOk);
-  CHECK(TfLiteInterpreterAllocateTensors(interpreter) == kTfLiteOk);  // The cause.
+  CHECK(TfLiteInterpreterResizeInputTensor(interpreter, 0, shape, rank) == kTfLiteOk);  // The cause.
+  CHECK(TfLiteInterpreterAllocateTensors(interpreter) == kTfLiteOk);
 #ifdef FIXED
   pixels = TfLiteTensorData(TfLiteInterpreterGetInputTensor(interpreter, 0));
 #endif

@@ -15,10 +15,18 @@ fn every_example_is_in_the_table() {
 
 #[test]
 fn each_mistake_is_named_with_its_lines_and_each_correction_passes() {
-    // A sanitizer ends the program at a stale pointer, with a report of its own and no signal.
-    for example in EXAMPLES.iter().filter(|example| example.name != "stale_tensor") {
+    // The sanitizer brings its own `malloc`, so `--guard` has no effect.
+    for example in EXAMPLES.iter().filter(|example| !example.needs_guard) {
         example.check(Library::Asan);
     }
+}
+
+#[test]
+fn a_sanitizer_lets_a_freed_buffer_be_seen_and_itself_says_who_freed_it() {
+    let (scratch, example) = (Scratch::new(), Example::named("buffer_freed"));
+    let (answer, printed) = watch(1, &scratch, &["--no-case"], &example.build(&scratch, Library::Asan, &[]));
+    assert_eq!(answer["breaches"][0]["rule"], example.rule);
+    assert!(printed.contains("freed by thread"), "{printed}");
 }
 
 #[test]

@@ -47,7 +47,8 @@ fn a_child_of_fork_has_its_own_trace_and_its_own_breach() {
 
 #[test]
 fn a_breach_outlasts_a_long_run_and_a_sigkill_in_a_file_that_does_not_grow() {
-    let answer = watch_scene(1, &Scratch::new(), "long");
+    let scratch = Scratch::new();
+    let answer = watch_scene(1, &scratch, "long");
     assert_eq!(json!([answer["signal"], answer["status"], answer["warnings"]]), json!(["SIGKILL", 137, []]));
     assert!(count(&answer["calls"]) > 80_000);
     check_is_the_unallocated_run(&answer["breaches"]);
@@ -107,7 +108,8 @@ fn tensor_data_is_kept_only_when_that_is_asked_for() {
 #[test]
 fn a_program_that_never_calls_tflite_is_no_pass_and_keeps_standard_output_to_itself() {
     let scratch = Scratch::new();
-    let (output, errors) = said(2, program().args(["watch", "--out"]).arg(scratch.path("out")).args(["--", "echo", "hi"]));
+    let (output, errors) =
+        said(2, program().args(["watch", "--out"]).arg(scratch.path("out")).args(["--", "echo", "hi"]));
     assert_eq!(output, "hi\n");
     assert!(errors.starts_with("Not watched: the program never called TFLite"), "{errors}");
 }

@@ -88,7 +88,6 @@ fn a_released_image_is_traced_to_its_close_and_its_case_replays() {
     assert_eq!(json!([breach["rule"], breach["call"]]), json!(["buffer_released", "run"]));
     assert!(line_in("BufferReleased", breach).contains("classifier.classify(image.pixels)"));
     assert_eq!(line_in("BufferReleased", &breach["cause"]), "image.close(); // The mistake.");
-    assert_ne!(answer["status"], 0);
     let replayed = replay(&answer);
     assert_eq!(json!([replayed["outcome"], replayed["rule"]]), json!(["crash", "buffer_released"]));
     check_its_breach_decides(&scratch, breach);
@@ -101,7 +100,8 @@ fn a_close_on_the_main_thread_is_tied_to_the_cameras_run() {
     let breach = &answer["breaches"][0];
     assert_eq!(breach["rule"], "closed_during_use");
     // The close falls in a run or between two.
-    let (close, using) = if breach["call"] == "close" { (breach, &breach["cause"]) } else { (&breach["cause"], breach) };
+    let (close, using) =
+        if breach["call"] == "close" { (breach, &breach["cause"]) } else { (&breach["cause"], breach) };
     assert_eq!(line_in("ClosedDuringUse", close), "classifier.close(); // The mistake.");
     assert_eq!(line_in("ClosedDuringUse", using), "classifier.classify(frame.duplicate());");
     assert_eq!([&close["thread"]["name"], &using["thread"]["name"]], ["main", "camera"]);

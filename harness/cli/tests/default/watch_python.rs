@@ -97,12 +97,14 @@ fn upstreams_label_image_has_no_breach_and_gives_the_same_labels_and_a_case() {
     scratch.file("tensorflow.py", "import ai_edge_litert.interpreter as lite\n");
     let labels = scratch.file("labels.txt", (0..4).map(|number| format!("label {number}\n")).collect::<String>());
     let upstream = checkout(".kit/source/tensorflow/lite/examples");
-    let (script, image) = (upstream.join("python/label_image.py"), upstream.join("label_image/testdata/grace_hopper.bmp"));
+    let (script, image) =
+        (upstream.join("python/label_image.py"), upstream.join("label_image/testdata/grace_hopper.bmp"));
     let words = python(&[&script, &"-i", &image, &"-m", &real_model("hand_recrop"), &"-l", &labels]);
 
     let (answer, printed) = watch(0, &scratch, &[], &words);
     check_clean(&answer, 6);
-    let scores = |text: &str| text.lines().filter(|line| line.contains(": label ")).map(String::from).collect::<Vec<_>>();
+    let scores =
+        |text: &str| text.lines().filter(|line| line.contains(": label ")).map(String::from).collect::<Vec<_>>();
     assert_eq!((scores(&printed).len(), scores(&printed)), (4, scores(&alone(0, &scratch, &words).0)));
     assert_eq!(replay(&answer)["outcome"], "clean");
 }

@@ -87,9 +87,19 @@ final class Wrapped {
       case 15, 16 -> pauseInARun(number, interpreter, input.duplicate().clear(), output.duplicate().clear());
       case 17, 18 -> goOn();
       case 19 -> interpreter.run(new int[4], new int[4]);
+      case 20 -> runOnAViewFromBeforeAResize(interpreter);
       default -> interpreter.run(input.duplicate().clear(), output.duplicate().clear());
     }
     return null;
+  }
+
+  private static void runOnAViewFromBeforeAResize(InterpreterApi interpreter) {
+    ByteBuffer view = interpreter.getOutputTensor(0).asReadOnlyBuffer();
+    interpreter.resizeInput(0, new int[] {view.capacity() / 4 + 4096});
+    interpreter.allocateTensors();
+    interpreter.resizeInput(0, new int[] {view.capacity() / 4});
+    interpreter.allocateTensors();
+    interpreter.run(view, direct(view.capacity()));
   }
 
   private static void create(int which) throws Exception {

@@ -59,7 +59,8 @@ pub(crate) fn replay(answer: &Value) -> Value {
 /// The text of the innermost line of this source file that is in a call's stack.
 #[track_caller]
 pub(crate) fn line_in(source: &Path, call: &Value) -> String {
-    let is_in_source = |frame: &&Value| frame["file"].as_str().and_then(|it| Path::new(it).file_name()) == source.file_name();
+    let is_in_source =
+        |frame: &&Value| frame["file"].as_str().and_then(|it| Path::new(it).file_name()) == source.file_name();
     let frame = call["stack"].as_array().and_then(|stack| stack.iter().find(is_in_source));
     let number = count(&frame.unwrap_or_else(|| panic!("no {} in {call:#}", source.display()))["line"]);
     std::fs::read_to_string(source).unwrap().lines().nth(number as usize - 1).unwrap().trim().into()
@@ -68,7 +69,8 @@ pub(crate) fn line_in(source: &Path, call: &Value) -> String {
 /// The words that start a program which has no ASan of its own, on a library that has.
 pub(crate) fn with_asan(words: Words) -> Words {
     let asan = said(0, Command::new("gcc").arg("-print-file-name=libasan.so")).0;
-    let script = r#"ulimit -c 0; LD_PRELOAD=$LD_PRELOAD:$0 ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0:handle_segv=0 exec "$@""#;
+    let script =
+        r#"ulimit -c 0; LD_PRELOAD=$LD_PRELOAD:$0 ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0:handle_segv=0 exec "$@""#;
     [self::words(&[&"sh", &"-c", &script, &asan.trim()]), words].concat()
 }
 
@@ -112,7 +114,7 @@ impl Library {
 pub(crate) struct Example {
     pub(crate) name: &'static str,
     pub(crate) rule: &'static str,
-    /// Without a sanitizer, its mistake shows only with `--guard`.
+    /// Its mistake and the cause show only with `--guard`.
     pub(crate) needs_guard: bool,
 }
 
@@ -166,8 +168,7 @@ impl Example {
 
     /// Checks that the mistake is named, and that the corrected program passes.
     pub(crate) fn check(&self, library: Library) {
-        let is_guarded = self.needs_guard && library != Library::Asan;
-        let flags: &[&str] = if is_guarded { &["--no-case", "--guard"] } else { &["--no-case"] };
+        let flags: &[&str] = if self.needs_guard { &["--no-case", "--guard"] } else { &["--no-case"] };
         let (mistaken, corrected) = (Scratch::new(), Scratch::new());
         self.check_breach(&watch(1, &mistaken, flags, &self.build(&mistaken, library, &[])).0);
         check_clean(&watch(0, &corrected, flags, &self.build(&corrected, library, &["-DFIXED"])).0, 5);

@@ -6,10 +6,25 @@ use std::time::Duration;
 
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::wait::{WaitStatus, waitpid};
-use nix::unistd::{ForkResult, dup2_stderr, fork};
+use nix::unistd::{Pid, dup2_stderr};
 use scenario::protocol::Event;
 
 use super::{RawOutput, emit, exit_now, exit_with};
+
+unsafe extern "C" {
+    /// glibc's `_Fork` runs no handlers. ASan's handler writes to all of a table of 4 MiB, which would take a third of a run.
+    #[cfg_attr(target_env = "gnu", link_name = "_Fork")]
+    #[cfg_attr(not(target_env = "gnu"), link_name = "fork")]
+    fn plain_fork() -> nix::libc::pid_t;
+}
+
+/// Gives the copy's id to the original, and `None` to the copy.
+fn fork() -> nix::Result<Option<Pid>> {
+    // SAFETY: no case has run in this process. Its only other thread is the sanitizer's, which reads the resident size
+    // and holds no lock that the copy needs.
+    let copy = nix::errno::Errno::result(unsafe { plain_fork() })?;
+    Ok((copy != 0).then(|| Pid::from_raw(copy)))
+}
 
 /// Returns a request's line, in a new copy of the process for each. The original never returns, but for an error.
 pub(super) fn next_request() -> Result<String, Box<dyn Error>> {
@@ -19,8 +34,7 @@ pub(super) fn next_request() -> Result<String, Box<dyn Error>> {
             exit_with(0);
         }
         let (mut from_copy, to_original) = std::io::pipe()?;
-        // SAFETY: no case has run in this process. Its only other thread is the sanitizer's, which is ready for a fork.
-        let ForkResult::Parent { child } = (unsafe { fork() })? else {
+        let Some(child) = fork()? else {
             dup2_stderr(to_original)?;
             return Ok(line);
         };

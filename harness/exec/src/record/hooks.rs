@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 
+use nix::libc;
 use trace::{Number, Outcome, variables};
 
 use super::{Inside, library, recorder};

@@ -85,7 +85,8 @@ impl<'a> Visit<'a> {
         self.bring_back(MODELS_FOLDER, &launch.traces.with_file_name(MODELS_FOLDER))?;
         let modules = Modules::Sent(self.bring_back_modules(&launch.traces.with_file_name("modules"))?);
         let survey = format!(r#"loaded=$PWD/{}/loaded; cd "$OLDPWD"; {}"#, self.folder, unseen::survey(words[0]));
-        let unseen = if launch.keep_traces_with_calls() { None } else { Some(Unseen::read(&self.device.ask(&survey)?)) };
+        let unseen =
+            if launch.keep_traces_with_calls() { None } else { Some(Unseen::read(&self.device.ask(&survey)?)) };
         Ok(Ended { status, interrupted, unseen, modules })
     }
 
