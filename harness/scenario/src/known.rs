@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::trigger::{Condition, Moment};
-use crate::{FIRST_RUNTIME, FormatError, Model, Reach, format, forms, is_default};
+use crate::{FIRST_RUNTIME, FormatError, Model, Quantity, Reach, Relation, format, forms, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -183,6 +183,14 @@ impl KnownFault {
             (Condition::Rank(one, from, to), Condition::Rank(other, least, most)) => {
                 one == other && least <= from && to <= most
             }
+            (
+                Condition::Compare(one, relation, Quantity::Number(bound)),
+                Condition::Compare(other, wider, Quantity::Number(wider_bound)),
+            ) if one == other => match (relation, wider) {
+                (Relation::AtLeast | Relation::Equals, Relation::AtLeast) => bound >= wider_bound,
+                (Relation::AtMost | Relation::Equals, Relation::AtMost) => bound <= wider_bound,
+                _ => narrow == wide,
+            },
             (Condition::Element(some), Condition::Element(more)) => some.iter().all(|element| more.contains(element)),
             _ => narrow == wide,
         };
@@ -195,5 +203,18 @@ impl KnownFault {
             self.when.push(trigger);
         }
         is_new
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wider_bound_replaces_a_narrower_one() {
+        let from_rank = |rank| vec![Condition::Compare(Quantity::Rank(0), Relation::AtLeast, Quantity::Number(rank))];
+        let mut fault = KnownFault::default();
+        assert_eq!([6, 5, 7].map(|rank| fault.widen(from_rank(rank))), [true, true, false]);
+        assert_eq!(fault.when, [from_rank(5)]);
     }
 }
