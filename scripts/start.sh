@@ -49,7 +49,7 @@ if [ ! -e "${artifacts[0]}" ]; then
   echo "The fuzzer left no crash. Its log is $out/fuzz.log" >&2
   if grep -q '^Done [0-9]* runs' "$out/fuzz.log"; then exit 1; else exit 3; fi
 fi
-grep -m 4 -E 'ERROR: |^ +#[0-9]+ ' "$out/fuzz.log" | cut -c 1-150 || true
+grep -m 1 -A 7 ' finding: .*, with the reach [a-z]*$' <(sed -n '/Test unit written/,$p' "$out/fuzz.log") | cut -c 1-150 || true
 echo "The fuzzer's input is ${artifacts[0]}"
 
 printf '\n== 2 of 3: minimising it\n'

@@ -4,8 +4,10 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
-/// With one of these the user wants the first crash, whatever it is, or a campaign is attending already.
-const UNATTENDED_WITH: [&str; 3] = ["TFLITE_REPRO_ALLOW_KNOWN", "TFLITE_REPRO_MODELS", "TFLITE_REPRO_WORKER"];
+/// Set by a campaign, and by `attend`.
+pub(crate) const WORKER: &str = "TFLITE_REPRO_WORKER";
+/// With one of these the user wants the first crash, whatever it is, or the run is attended already.
+const UNATTENDED_WITH: [&str; 2] = ["TFLITE_REPRO_MODELS", WORKER];
 /// With one of these libFuzzer does something else than fuzz in this process.
 const OTHER_MODES: [&str; 7] =
     ["-fork=", "-jobs=", "-merge=", "-set_cover_merge=", "-minimize_crash=", "-cleanse_crash=", "-help="];
@@ -34,6 +36,7 @@ pub fn hand_over() {
     let command = fuzzer.ancestors().nth(3).unwrap_or(&fuzzer).join("release/tflite-repro");
     let error = Command::new(&command)
         .args(["attend", "--runtime", runtime])
+        .args(crate::ALLOWED.iter().flat_map(|id| ["--stop-for", id]))
         .arg(&fuzzer)
         .arg("--")
         .args(std::env::args_os().skip(1))

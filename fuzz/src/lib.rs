@@ -68,10 +68,12 @@ fn learnt() -> Vec<KnownFault> {
     kept
 }
 
-/// The synthesised models to draw, and whether to make variants of them. By default, all that there are.
+/// The synthesised models to draw, and whether to make variants of them. 
+/// Some variants are invalid, and only the command tells those from faults. So by default only its workers make them.
 static SYNTHESISED: LazyLock<(Source, bool)> =
     LazyLock::new(|| match std::env::var("TFLITE_REPRO_OPERATORS").as_deref() {
-        Ok("variants" | "") | Err(_) => (Source::Operators, true),
+        Ok("") | Err(_) => (Source::Operators, is_worker()),
+        Ok("variants") => (Source::Operators, true),
         Ok("1") => (Source::Operators, false),
         Ok("0") => (Source::Graphs, false),
         Ok(other) => fail(2, format_args!("TFLITE_REPRO_OPERATORS is 0, 1 or variants, and not {other:?}")),
@@ -84,6 +86,10 @@ thread_local! {
     static SPARE: RefCell<Option<Spare>> = const { RefCell::new(None) };
     /// Keeps a spare from drawing the very inputs that its worker drew.
     static SALT: Cell<u32> = const { Cell::new(0) };
+}
+
+fn is_worker() -> bool {
+    std::env::var_os(attended::WORKER).is_some()
 }
 
 fn fail(status: i32, message: impl std::fmt::Display) -> ! {
@@ -101,7 +107,7 @@ pub fn start() {
     if let Some(path) = std::env::var_os("TFLITE_REPRO_MODELS") {
         MODELS.set(Models::find(path.as_ref()).unwrap_or_else(|error| fail(2, error)));
     }
-    if std::env::var_os("TFLITE_REPRO_WORKER").is_some() {
+    if is_worker() {
         exec::agent::end_with_caller();
     }
     SPARE.set(std::env::var("TFLITE_REPRO_SPARE_MIB").ok().and_then(|it| it.parse().ok()).map(Spare::new));

@@ -13,15 +13,15 @@ use runner::{Classify, Result, Runner, Scratch, process};
 use scenario::protocol::{KNOWN_FAULTS_VARIABLE, RESUME, SPARE_WAITS};
 
 use crate::findings::Examiner;
-use crate::state::{Folder, State};
+use crate::state::{Finding, Folder, State};
 use crate::{launch, pending};
 
 /// How an attended fuzzer ended.
 pub enum Attended {
     /// It ran for as long as it was asked to. The state has what it went past.
     Finished(Box<State>),
-    /// The last finding of the state is new, and the folder is a campaign's. libFuzzer's artifact is where it was written.
-    Found(Box<State>, PathBuf),
+    /// It stopped for this finding, and the folder is a campaign's. libFuzzer's artifact is where it was written.
+    Found(Box<Finding>, PathBuf),
     /// It stopped for another reason, which its log gives.
     Stopped,
 }
@@ -31,14 +31,20 @@ fn starts_report(line: &str) -> bool {
     ["==", "ALARM: ", "AddressSanitizer:", "thread '"].iter().any(|start| line.starts_with(start))
 }
 
+/// The first finding that is new, or is listed under one of these ids. `all` stands for every id.
+fn news<'a>(state: &'a State, stop_for: &[String]) -> Option<&'a Finding> {
+    let is_wanted = |listed: &String| stop_for.iter().any(|id| id == listed || id == "all");
+    state.findings.iter().find(|finding| finding.known_as.as_ref().is_none_or(is_wanted))
+}
+
 /// Examines a copy of the artifact, and says whether the fuzzer may go on. If so, the artifact goes.
-fn is_excused(examiner: &mut Examiner, artifact: &Path) -> Result<bool> {
+fn is_excused(examiner: &mut Examiner, artifact: &Path, stop_for: &[String]) -> Result<bool> {
     let copy = examiner.folder.join("pending").join(artifact.file_name().unwrap_or_default());
     std::fs::copy(artifact, copy).with_context(|| format!("cannot read {}", artifact.display())).or_environment()?;
     let unreproduced = examiner.state.unreproduced.len();
     pending::take_all(examiner)?;
     let state = &examiner.state;
-    let is_excused = state.findings.iter().all(|finding| finding.known) && state.set_aside.is_empty();
+    let is_excused = news(state, stop_for).is_none() && state.set_aside.is_empty();
     if state.unreproduced.len() > unreproduced {
         let message = format!("warning: {} stopped the fuzzer, and runs clean on its own", artifact.display());
         examiner.runner.settings().progress.say(message);
@@ -59,7 +65,7 @@ struct Log {
 }
 
 /// Passes the fuzzer's log on, but for the reports of the crashes that are excused.
-fn follow(fuzzer: &mut Command, examiner: &mut Examiner) -> Result<Log> {
+fn follow(fuzzer: &mut Command, examiner: &mut Examiner, stop_for: &[String]) -> Result<Log> {
     let mut worker = fuzzer.spawn().context("cannot start the fuzzer").or_environment()?;
     // The worker and its spare exit when their input closes.
     let (mut input, lines) = worker.stdin.take().zip(worker.stderr.take()).expect("both were piped");
@@ -68,7 +74,7 @@ fn follow(fuzzer: &mut Command, examiner: &mut Examiner) -> Result<Log> {
         let line = String::from_utf8_lossy(&line).into_owned();
         if line == SPARE_WAITS {
             match log.artifact.take() {
-                Some(artifact) if is_excused(examiner, &artifact)? => log.report.clear(),
+                Some(artifact) if is_excused(examiner, &artifact, stop_for)? => log.report.clear(),
                 _ => break,
             }
             input.write_all(&[RESUME]).context("the fuzzer's spare has gone").or_environment()?;
@@ -99,28 +105,28 @@ fn worker(runner: &Runner, folder: &Folder, program: &Path, arguments: &[OsStrin
     fuzzer
 }
 
-/// Runs a fuzz target with these arguments, until it ends by itself or finds something new.
-pub fn attend(runner: &mut Runner, program: &Path, arguments: &[OsString]) -> Result<Attended> {
+/// Runs a fuzz target with these arguments, until it ends by itself or finds something new or a fault of `stop_for`.
+pub fn attend(runner: &mut Runner, program: &Path, arguments: &[OsString], stop_for: &[String]) -> Result<Attended> {
     let scratch = Scratch::new().or_environment()?;
     let (folder, mut state) = Folder::open(&scratch.path().join("campaign"), runner).or_environment()?;
     folder.save(&state).or_environment()?;
     let mut fuzzer = worker(runner, &folder, program, arguments);
     let (mut examiner, mut last_artifact) = (Examiner { folder: &folder, state: &mut state, runner }, None);
     let log = loop {
-        let log = follow(&mut fuzzer, &mut examiner)?;
+        let log = follow(&mut fuzzer, &mut examiner, stop_for)?;
         // It has no spare while it reads its corpus. It starts again, unless the same input has stopped it twice.
         match &log.artifact {
-            Some(artifact) if log.artifact != last_artifact && is_excused(&mut examiner, artifact)? => {
+            Some(artifact) if log.artifact != last_artifact && is_excused(&mut examiner, artifact, stop_for)? => {
                 last_artifact = log.artifact;
             }
             _ => break log,
         }
     };
     log.report.iter().for_each(|line| runner.settings().progress.say(line));
-    if state.findings.iter().any(|finding| !finding.known) {
+    if let Some(finding) = news(&state, stop_for) {
         let kept = tempfile::TempDir::with_prefix("tflite-repro-finding-").or_environment()?.keep();
         std::fs::rename(folder.join(""), &kept).or_environment()?;
-        return Ok(Attended::Found(state.into(), kept));
+        return Ok(Attended::Found(finding.clone().into(), kept));
     }
     Ok(if log.is_done && log.report.is_empty() { Attended::Finished(state.into()) } else { Attended::Stopped })
 }

@@ -46,7 +46,9 @@ fn try_out(opened: &Opened, file: &FileRef, examiner: &mut Examiner) -> Result<s
         why = why_not_clean(opened, &run);
         if run.outcome == Outcome::Crash {
             let finding = examiner.examine(case, Origin::PlainestUse)?.id();
-            why += &finding.map(|id| format!("That is the finding {id}.")).unwrap_or_default();
+            if let Some(id) = finding {
+                why = format!("{} That is the finding {id}.", why.trim_end());
+            }
         }
         if run.outcome != Outcome::Refused {
             break;

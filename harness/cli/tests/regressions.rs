@@ -80,6 +80,16 @@ fn is_skipped_narrowly(fault: &KnownFault, name: &str, runtime: &str) {
     assert!(skips(&format!("{name}.fixed")).is_empty());
 }
 
+/// No conditions cover this fault narrowly. The fuzzer runs into it, and must know it again by where or how it fails.
+fn is_known_again(fault: &KnownFault, name: &str, runtime: &str) {
+    let path = regression(name);
+    let result = run(0, &path, profile_of(&read(&path)), &[&"--runtime", &runtime]);
+    match &fault.place {
+        Some(place) => assert_eq!(result["place"], **place),
+        None => assert!(fault.about.starts_with(result["signature"].as_str().unwrap()), "{result}"),
+    }
+}
+
 /// As in a phone's tombstone: the fault address is x1, and x2 and both end registers give the length.
 fn faults_on_the_first_source_byte(name: &str) {
     let result = run(0, &regression(name), "arm64-guard", &[]);
@@ -127,8 +137,12 @@ fn main() {
         for name in &fault.cases {
             let tier = tier_of(profile_of(&read(&regression(name))));
             for runtime in ["2.14", "current"] {
-                let test = move || is_skipped_narrowly(fault, name, runtime);
-                trials.push(trial(format!("{tier}::known::{runtime}::{name}"), test));
+                let title = format!("{tier}::known::{runtime}::{name}");
+                if !fault.when.is_empty() {
+                    trials.push(trial(title, move || is_skipped_narrowly(fault, name, runtime)));
+                } else if fault.holds_on(Some(runtime)) {
+                    trials.push(trial(title, move || is_known_again(fault, name, runtime)));
+                }
             }
         }
     }

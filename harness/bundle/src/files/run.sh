@@ -56,8 +56,10 @@ if [ "$language" != python ]; then
   # tflitec asks the loader for this name when the library has none of its own.
   [ "$language" != rust ] || : "${soname:=libtensorflowlite_c.so}"
   ln -s "$library" "${soname:=libunnamed.so}"
+  # A library that wraps another one says where that is, and the programs need both.
+  wrapped=$(readelf -d "$library" | sed -n 's/.*(RUNPATH).*\[\(.*\)\]/:\1/p')
 fi
-launch+=("${set_variable[@]}" LD_LIBRARY_PATH=.:lib)
+launch+=("${set_variable[@]}" "LD_LIBRARY_PATH=.:lib${wrapped:-}")
 export ASAN_OPTIONS=detect_leaks=0:handle_abort=1:print_legend=0
 
 use_python() {

@@ -19,7 +19,7 @@ pub(crate) struct Edges {
 /// The library's edges in the output of `-print_coverage=1`. libFuzzer's own count includes those of the harness.
 pub(crate) fn library_edges(coverage: &str) -> Result<Edges> {
     let mut edges = Edges::default();
-    for function in pattern(r"(?m)^COVERED_FUNC: hits: [0-9]+ edges: ([0-9]+)/.* (\S+)$").captures_iter(coverage) {
+    for function in pattern(r"(?m)^COVERED_FUNC: hits: [0-9]+ edges: ([0-9]+)/.* ([^ \n]+)$").captures_iter(coverage) {
         let (count, file): (u64, _) = (function[1].parse()?, &function[2]);
         if !file.contains(".rs:") && !file.contains("scripts/bench/") {
             edges.all += count;

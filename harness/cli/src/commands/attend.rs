@@ -15,6 +15,9 @@ use crate::output::{Answer, program, progress, quoted};
 pub(crate) struct Args {
     #[command(flatten)]
     options: Options,
+    /// Stop for this known fault too, or with `all` for any
+    #[arg(long, value_name = "ID")]
+    stop_for: Vec<String>,
     /// The fuzz target
     fuzzer: PathBuf,
     /// Its arguments
@@ -24,7 +27,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result<Answer> {
     let mut runner = campaign::host_runner(&args.options.settings()?)?;
-    let status = match campaign::attend(&mut runner, &args.fuzzer, &args.arguments)? {
+    let status = match campaign::attend(&mut runner, &args.fuzzer, &args.arguments, &args.stop_for)? {
         Attended::Finished(state) => {
             let (known, invalid) = (state.findings.len(), state.invalid_variants.len());
             progress(&format!(
@@ -32,19 +35,15 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
             ));
             0
         }
-        Attended::Found(state, folder) => {
-            for finding in state.findings.iter().filter(|finding| !finding.known) {
-                progress(&format!(
-                    "\nNEW finding: {}, with the reach {}\n{}",
-                    finding.id, finding.reach, finding.details
-                ));
-                progress(&format!("Its minimised case is {}", folder.join(&finding.case).display()));
+        Attended::Found(finding, folder) => {
+            let (kind, reach) = (if finding.known { "Known" } else { "NEW" }, finding.reach);
+            let id = finding.known_as.as_ref().unwrap_or(&finding.id);
+            progress(&format!("\n{kind} finding: {id}, with the reach {reach}\n{}", finding.details));
+            progress(&format!("Its minimised case is {}", folder.join(&finding.case).display()));
+            if !finding.known {
+                let (program, folder) = (program(), quoted(&folder));
+                progress(&format!("Next, to list it as known: {program} promote {folder} && scripts/setup.sh fuzz"));
             }
-            progress(&format!(
-                "Next, to list it as known: {} promote {} && scripts/setup.sh fuzz",
-                program(),
-                quoted(&folder)
-            ));
             1
         }
         Attended::Stopped => 1,

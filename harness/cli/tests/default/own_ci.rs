@@ -2,15 +2,18 @@
 
 use std::process::Command;
 
-use scenario::{Element, Model, OperatorModel};
+use scenario::Case;
 use serde_json::Value;
 
 use crate::support::night::holds;
 use crate::support::{Scratch, checkout, json, model_bytes, said};
 
-/// On zeros it divides by the size of an output that has no elements.
-fn dividing_by_its_input() -> Vec<u8> {
-    Model::Operator(OperatorModel::new("SCATTER_ND", Element::Float32)).to_bytes().unwrap()
+/// Its kernel crashes at the model's own shapes, for lack of a quantisation.
+fn crashing_model() -> Vec<u8> {
+    let edits = "[SetQuantisation(tensors: OfModelType, to: absent)]";
+    let model = format!(r#"Operator(form: "SQUARED_DIFFERENCE", element: int8, edits: {edits})"#);
+    let case = format!("(version: 1, binding: c, model: {model}, steps: [MapModel(model: 0)])");
+    Case::from_bytes(case.as_bytes()).unwrap().model.to_bytes().unwrap()
 }
 
 /// Runs each shell step as GitHub would, and gives the last one's log.
@@ -44,7 +47,7 @@ fn a_fault_is_red_until_it_is_accepted_and_the_corpus_of_an_apk_is_kept() {
     let (repository, runner) = (Scratch::new(), Scratch::new());
     std::fs::create_dir(repository.path(".git")).unwrap();
     repository.archive("app.apk", &[("assets/sound.tflite", zip::CompressionMethod::Stored, 4, &model_bytes(&[3]))]);
-    repository.file("my model.tflite", dividing_by_its_input());
+    repository.file("my model.tflite", crashing_model());
     let models = "app.apk\nmy model.tflite\n";
 
     run_action(1, &repository, &runner, models, "");

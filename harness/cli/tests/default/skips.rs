@@ -36,7 +36,8 @@ fn a_condition_that_is_too_wide_is_named_and_can_be_learnt_anew() {
 fn attend(scratch: &Scratch, runtime: impl AsRef<std::ffi::OsStr>, runs: u32) -> Command {
     std::fs::create_dir_all(scratch.path("corpus")).unwrap();
     let mut command = program();
-    command.env("TFLITE_REPRO_RUNTIME", &runtime).env("TFLITE_REPRO_OPERATORS", "0").env("TMPDIR", scratch.path(""));
+    command.env("TFLITE_REPRO_RUNTIME", &runtime).env("TFLITE_REPRO_OPERATORS", "0");
+    command.env("TMPDIR", env!("CARGO_TARGET_TMPDIR"));
     command.args(["attend", "--runtime"]).arg(runtime);
     command
         .arg(checkout(&format!(".kit/fuzzers/{}-interp_copy", std::env::consts::ARCH)))

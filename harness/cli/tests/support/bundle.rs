@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::{Args, Scratch, json, regression};
+use super::{Args, Scratch, checkout, json, regression};
 
 #[track_caller]
 pub(crate) fn export(scratch: &Scratch, case: &Path, profile: &str, more: Args) -> (PathBuf, Value) {
@@ -16,10 +16,11 @@ pub(crate) fn export(scratch: &Scratch, case: &Path, profile: &str, more: Args) 
     (out, answer)
 }
 
-/// The exit status of `run.sh`, from another folder and with nothing of ours in its environment.
+/// The exit status of `run.sh`, from another folder and with nothing of ours in its environment but QEMU.
 pub(crate) fn replay(bundle: &Path, args: &[&Path], library: Option<&Path>) -> i32 {
     let mut command = Command::new(bundle.join("run.sh"));
-    command.env_clear().env("PATH", "/usr/bin:/bin").current_dir("/").args(args);
+    let path = std::env::join_paths([Path::new("/usr/bin"), Path::new("/bin"), &checkout(".kit/qemu")]).unwrap();
+    command.env_clear().env("PATH", path).current_dir("/").args(args);
     command.envs(library.map(|path| ("TFLITE_LIBRARY", path))).output().unwrap().status.code().unwrap()
 }
 

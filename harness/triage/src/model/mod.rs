@@ -234,10 +234,11 @@ fn operators(root: &Table<schema::Model>, graphs: &[Table<SubGraph>]) -> flat::R
     for table in root.tables(schema::Model::OPERATOR_CODES)? {
         // The code moved to a wider field when it passed 127.
         let code = table.number(OperatorCode::DEPRECATED_BUILTIN_CODE)?.max(table.number(OperatorCode::BUILTIN_CODE)?);
-        let (name, kind) = match (names::operator_of_2_14(code), table.text(OperatorCode::CUSTOM_CODE)?) {
+        let (name, kind) = match (BuiltinOperator::from_code(code), table.text(OperatorCode::CUSTOM_CODE)?) {
             (Some(BuiltinOperator::CUSTOM), name) if name.starts_with("Flex") => (name, "flex"),
             (Some(BuiltinOperator::CUSTOM), name) => (name, "custom"),
-            (Some(builtin), _) => (builtin.name().into(), "builtin"),
+            (Some(builtin), _) if code <= names::LAST_OF_2_14 as u64 => (builtin.name().into(), "builtin"),
+            (Some(builtin), _) => (builtin.name().into(), "newer"),
             (None, _) => (format!("builtin operator {code}"), "newer"),
         };
         let version = table.number(OperatorCode::VERSION)?.max(1);

@@ -2,10 +2,7 @@
 
 use schema::{BuiltinOperator, TensorType};
 
-/// Absent for an operator that came after 2.14, whose last one is `RIGHT_SHIFT`.
-pub(super) fn operator_of_2_14(code: u64) -> Option<BuiltinOperator> {
-    BuiltinOperator::from_code(code).filter(|_| code <= BuiltinOperator::RIGHT_SHIFT as u64)
-}
+pub(super) const LAST_OF_2_14: BuiltinOperator = BuiltinOperator::RIGHT_SHIFT;
 
 /// With the size of an element in bytes, where that is a fixed and whole number.
 pub(super) fn element(code: u64) -> (&'static str, Option<u64>) {
