@@ -10,11 +10,12 @@ watched() {
     2>>"$work/watch.log" || die "the run of $1 did not pass; see $work/watch.log"
 }
 
-# measure NAME COMMAND...: on a real model, and on one of two additions, whose frame is nearly all calls.
+# measure NAME COMMAND...: on MediaPipe's fastest model and on a slower one, and on one of two additions, whose frame is nearly all calls.
 measure() {
   local tiny=$kit/source/tensorflow/lite/testdata/add.bin
-  watched "$1, a face detector" "${@:2}" time "$kit/models/face_detection_short_range.tflite" 15
-  watched "$1, a tiny model" "${@:2}" time "$tiny" 3
+  watched "$1, a face detector" "${@:2}" time "$kit/models/face_detection_short_range.tflite" 10
+  watched "$1, a hand model" "${@:2}" time "$kit/models/hand_landmark_lite.tflite" 10
+  watched "$1, a tiny model" "${@:2}" time "$tiny" 1
   watched "$1, memory" "${@:2}" memory "$tiny" 1000000
 }
 

@@ -28,7 +28,7 @@ from .recorder import (
 )
 
 if TYPE_CHECKING:
-    from .recorder import Description
+    from .recorder import Description, Identity
 
 
 class Watched:
@@ -40,6 +40,10 @@ class Watched:
         # Both by a tensor's index in the model. One tensor may be an input and an output.
         self.inputs: dict[int, Tensor] = {}
         self.outputs: dict[int, Tensor] = {}
+        # Another object whenever the tensors may have changed.
+        self.layout = object()
+        # A dynamic output gets its memory while the model runs.
+        self.awaits_memory = False
 
     def begin(self, recording: Recording, kind: Kind, **fields: Any) -> None:
         """Begins a call that reads the model."""
@@ -53,6 +57,8 @@ class Watched:
         except ValueError:
             # One of them has a type that NumPy lacks.
             self.inputs, self.outputs = {}, {}
+        self.layout = object()
+        self.awaits_memory = any(output.address == 0 for output in self.outputs.values())
 
 
 def tensors_of(interpreter: Any, side: Side, all_details: list[dict[str, Any]]) -> dict[int, Tensor]:
@@ -127,9 +133,22 @@ def invoke(recording: Recording, self: Any) -> Description:
     it = watched(self)
     it.begin(recording, Kind.INVOKE)
     yield
-    # A dynamic output gets its memory while the model runs.
-    if any(output.address == 0 for output in it.outputs.values()):
+    if it.awaits_memory:
         it.look(self)
+
+
+def identify_invoke(self: Any) -> Identity:
+    it: Watched = self._tflite_repro
+    return None if it.awaits_memory or it.model.may_be_cut() else (it.layout,)
+
+
+def identify_set_tensor(self: Any, tensor_index: Any, value: Any) -> Identity:
+    is_plain = type(value) is numpy.ndarray and not KEEPS_DATA
+    return (self._tflite_repro.layout, tensor_index, value.nbytes, value.dtype.kind) if is_plain else None
+
+
+def identify_get_tensor(self: Any, tensor_index: Any, subgraph_index: int = 0) -> Identity:
+    return self._tflite_repro.layout, tensor_index, subgraph_index
 
 
 def set_tensor(recording: Recording, self: Any, tensor_index: Any, value: Any) -> Description:
@@ -182,7 +201,7 @@ def run_signature(recording: Recording, self: Any, **inputs: Any) -> Description
         recording.begin(copy_in(it, resized, value))
     it.begin(recording, Kind.INVOKE)
     yield
-    if changed or any(output.address == 0 for output in it.outputs.values()):
+    if changed or it.awaits_memory:
         it.look(self._interpreter)
 
 
@@ -197,7 +216,12 @@ def wrap_interpreter(module: ModuleType) -> None:
         "set_tensor": set_tensor,
         "get_tensor": get_tensor,
     }
+    frequent: dict[str, Any] = {
+        "invoke": identify_invoke,
+        "set_tensor": identify_set_tensor,
+        "get_tensor": identify_get_tensor,
+    }
     for name, describe in methods.items():
-        wrap(module, Binding.PYTHON, module.Interpreter, name, describe)
+        wrap(module, Binding.PYTHON, module.Interpreter, name, describe, frequent.get(name))
     if hasattr(module, "SignatureRunner"):
         wrap(module, Binding.PYTHON, module.SignatureRunner, "__call__", run_signature)

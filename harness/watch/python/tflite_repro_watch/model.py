@@ -30,6 +30,10 @@ class Model:
         )
         recording.end()
 
+    def may_be_cut(self) -> bool:
+        """Whether `flags` has anything to look into."""
+        return self.is_cut or (self.file is not None and stamp(os.stat(self.path)) != stamp(self.file))
+
     def flags(self, recording: Recording) -> int:
         """For a call that reads the model. The first time that its file is found cut, that is written too."""
         if self.file is not None and not self.is_cut:
@@ -41,7 +45,7 @@ class Model:
 
     def look(self, recording: Recording, before: os.stat_result, now: os.stat_result) -> None:
         """TFLite maps the file. A new file under the old name leaves that mapping whole, and writing over it does not."""
-        if not os.path.samestat(now, before) or (now.st_size, now.st_mtime_ns) == (before.st_size, before.st_mtime_ns):
+        if not os.path.samestat(now, before) or stamp(now) == stamp(before):
             return
         self.file = now
         with open(self.path, "rb") as file:
@@ -52,6 +56,10 @@ class Model:
             missing = max(self.size - now.st_size, 0)
             unknown.begin(Call(Kind.TRUNCATE_MODEL, on=self.number, buffer_size=self.size, missing=missing))
             unknown.end()
+
+
+def stamp(file: os.stat_result) -> tuple[int, int]:
+    return file.st_size, file.st_mtime_ns
 
 
 def keep_copy(sha256: str, content: memoryview) -> None:

@@ -11,7 +11,7 @@ import os
 import struct
 import sys
 import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Hashable, Sequence
 from enum import IntEnum
 from types import FrameType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -21,6 +21,7 @@ TRACES = os.environ["TFLITE_REPRO_TRACES"]
 KEEPS_DATA = "TFLITE_REPRO_KEEP_DATA" in os.environ
 MAX_FRAMES = 16
 MAX_RANK = 8
+MAX_REMEMBERED = 1024
 UNKNOWN_ADDRESS = 1
 DONE, REFUSED = 1, 2
 # The values of TfLiteType, by NumPy's names.
@@ -129,9 +130,7 @@ def packed(shape: Sequence[int]) -> bytes:
     return struct.pack(f"<{min(len(shape), MAX_RANK)}i", *shape[:MAX_RANK])
 
 
-@functools.lru_cache(maxsize=1024)
 def slot_of(call: Call, binding: Binding, name: str, stack: int, thread: int, thread_name: str) -> bytes:
-    """A program makes the same few calls for every frame, so each is packed once."""
     tensor = call.tensor
     return SLOT.pack(
         *(thread, call.on, call.parent, call.other),
@@ -151,11 +150,13 @@ class Recording:
         self.name = name
         self.stack = stack
         self.in_progress: list[int] = []
+        self.slots: list[bytes] = []
 
     def begin(self, call: Call) -> int:
         """Gives the call's number, which also names the object that it makes."""
         thread, thread_name = threading.get_ident(), threading.current_thread().name
-        self.in_progress.append(begin_call(slot_of(call, self.binding, self.name, self.stack, thread, thread_name)))
+        self.slots.append(slot_of(call, self.binding, self.name, self.stack, thread, thread_name))
+        self.in_progress.append(begin_call(self.slots[-1]))
         return self.in_progress[-1]
 
     def end(self, outcome: int = DONE) -> None:
@@ -164,10 +165,23 @@ class Recording:
             end_call(self.in_progress.pop(0), outcome)
 
 
+class Remembered(threading.local):
+    """The calls of one method that a thread has made, by what they depend on and by the stack."""
+
+    def __init__(self) -> None:
+        self.slots: dict[Hashable, bytes] = {}
+
+    def keep(self, key: Hashable, slot: bytes) -> None:
+        if len(self.slots) >= MAX_REMEMBERED:
+            self.slots.clear()
+        self.slots[key] = slot
+
+
 if TYPE_CHECKING:
     # A description of a method takes a `Recording` and the method's own arguments. It begins the calls, and yields to
     # let the method run. If the method succeeds, the description gets its result and goes on.
     Description = Generator[None, Any, None]
+    Identity = tuple[Hashable, ...] | None
 
 
 def advance(description: Description, result: Any) -> None:
@@ -179,8 +193,19 @@ def advance(description: Description, result: Any) -> None:
         count_unchecked()
 
 
-def wrap(module: ModuleType, binding: Binding, owner: type, name: str, describe: Callable[..., Description]) -> None:
-    """Makes a method record itself, if this release has it."""
+def wrap(
+    module: ModuleType,
+    binding: Binding,
+    owner: type,
+    name: str,
+    describe: Callable[..., Description],
+    identify: Callable[..., Identity] | None = None,
+) -> None:
+    """Makes a method record itself, if this release has it.
+
+    A program makes the same few calls for every frame. `identify` takes the method's arguments, and gives all that its
+    description depends on, or None. A call that has been described once is then written again as it was.
+    """
     found = vars(owner).get(name)
     if found is None:
         return
@@ -193,18 +218,41 @@ def wrap(module: ModuleType, binding: Binding, owner: type, name: str, describe:
         # Wrong arguments must raise in the method, and not here.
         yield from describe(recording, *arguments, **keywords)
 
+    of_thread = Remembered()
+
     @functools.wraps(original)
     def method(*arguments: Any, **keywords: Any) -> Any:
-        recording = Recording(binding, shown_name, stack_from(sys._getframe(), library))
-        description = described(recording, arguments, keywords)
         try:
+            key: Any = identify and identify(*arguments, **keywords)
+            frame = sys._getframe().f_back
+            while key is not None and frame is not None:
+                code = frame.f_code
+                key += code.co_filename, code.co_firstlineno, frame.f_lasti
+                frame = frame.f_back
+            slot = of_thread.slots.get(key)
+        except Exception:  # noqa: BLE001 (wrong arguments must raise in the method)
+            key = slot = None
+        recording, number = None, 0
+        try:
+            if slot is not None:
+                number = begin_call(slot)
+                result = original(*arguments, **keywords)
+                end_call(number, DONE)
+                return result
+            recording = Recording(binding, shown_name, stack_from(sys._getframe(), library))
+            description = described(recording, arguments, keywords)
             advance(description, None)
             result = original(*arguments, **keywords)
             advance(description, result)
             recording.end(DONE)
+            if key is not None and len(recording.slots) == 1:
+                of_thread.keep(key, recording.slots[0])
             return result
         except BaseException as error:
-            recording.end(REFUSED)
+            if recording is not None:
+                recording.end(REFUSED)
+            elif number:
+                end_call(number, REFUSED)
             # The program's traceback goes without this frame.
             error.__traceback__ = error.__traceback__.tb_next if error.__traceback__ else None
             raise
