@@ -5,7 +5,7 @@ use std::time::Duration;
 use runner::files::Destination;
 use runner::minimise::{Minimiser, STEADY_RUNS, Sample};
 use runner::{Classify, Execute, Result, Run, Runner, describe, reach};
-use scenario::{Case, Condition, Model, Skip};
+use scenario::{Case, Condition, Model, Skip, StepKind};
 
 use crate::state::{Finding, Folder, INVALID, State, case_of};
 use crate::study::{self, Study};
@@ -63,6 +63,9 @@ impl Examiner<'_> {
             return Ok(Examined::Finding(id));
         }
         let Some((case, sample)) = self.minimise(&original)? else { return Ok(Examined::NoFault) };
+        if matches!(&case.model, Model::Operator(variant) if variant.has_mismatched_parts()) {
+            return Ok(self.skip_invalid_variant(case.model.named_exactly(StepKind::MapModel)));
+        }
         // It is refused in its plainest use, and crashes in another.
         if case.model.is_variant() && self.runner.is_unsound(&case.model)? {
             let conditions = study::failing_moment(&case, &case.ports(), &sample.run).trigger();
@@ -119,16 +122,11 @@ impl Examiner<'_> {
         let (run, model) = (&sample.run, self.state.name_of(&case.model));
         let ports = case.ports_or(&reach::file_ports(&case.model));
         let moment = study::failing_moment(case, &ports, run);
-        // A hang, a lack of memory or a difference between two runs has no frames to tell it by.
-        let signature = match run.blame {
-            Some(_) if run.step_kind != Some(scenario::StepKind::Compare) => sample.identity.signature.clone(),
-            _ => format!("{} {model}", sample.identity.signature),
-        };
         let id = self.new_id(case, run);
         let mut finding = Finding {
             case: case_of(&id),
             id,
-            signature,
+            signature: recognise::signature(&moment, run, &model),
             runtime: case.runtime.clone(),
             place: run.place().map(|place| place.to_string()),
             outcome: run.outcome,

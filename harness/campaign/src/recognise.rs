@@ -1,7 +1,7 @@
 //! Decides whether a finding is one that a list already has.
 
 use runner::{Class, Outcome, Place, Run, frames_are_at};
-use scenario::{FaultKind, KnownFault, Moment, Site};
+use scenario::{Condition, FaultKind, KnownFault, Model, Moment, Site, StepKind};
 use triage::{Access, Signal};
 
 use crate::state::Finding;
@@ -9,6 +9,41 @@ use crate::{cause, names};
 
 /// A fault at a lower address went through a null pointer.
 const NULL_PAGES: u64 = 1 << 16;
+
+/// Follows an operator's name in the signature of a wrong result.
+const ON_MISFIT: &str = " on shapes that do not fit it";
+
+/// A finding's signature, from that of its run. A hang, a lack of memory or a wrong result has no frames to tell it by,
+/// and so goes by its model. If an operator there should have refused its shapes, it goes by that operator alone.
+pub(crate) fn signature(moment: &Moment, run: &Run, model: &str) -> String {
+    let of_run = run.signature.as_deref().unwrap_or_default();
+    let is_wrong_result = run.step_kind == Some(StepKind::Compare);
+    if run.blame.is_some() && !is_wrong_result {
+        return of_run.into();
+    }
+    let operators = match &moment.case.model {
+        Model::Composed(composed) if is_wrong_result => composed.operators(),
+        _ => Vec::new(),
+    };
+    let is_misfit = |name: &&str| moment.holds_all(&[Condition::Operator((*name).into()), Condition::Misfit]);
+    match operators.into_iter().find(is_misfit) {
+        Some(operator) => format!("{of_run} {operator}{ON_MISFIT}"),
+        None => format!("{of_run} {model}"),
+    }
+}
+
+/// A misfit is one fault, whichever comparison shows it. A minimised graph has the fault of any one of its operators,
+/// since the others are often needed only to bring that one its inputs.
+fn is_same_signature(listed: &str, seen: &str) -> bool {
+    fn misfit(signature: &str) -> Option<&str> {
+        signature.strip_suffix(ON_MISFIT)?.rsplit(' ').next()
+    }
+    if misfit(seen).is_some() {
+        return misfit(listed) == misfit(seen);
+    }
+    let (of_run, operators) = seen.rsplit_once(' ').unwrap_or_default();
+    listed == seen || operators.split('+').any(|operator| listed == format!("{of_run} {operator}"))
+}
 
 pub(crate) fn kind_of(run: &Run) -> FaultKind {
     match (run.outcome, &run.crash) {
@@ -54,7 +89,9 @@ fn is_same_site(listed: &Site, seen: &Site) -> bool {
 ///
 /// An entry with no site on the finding's runtime has only its place to go by. One with no place has its signature.
 pub(crate) fn fails_like(fault: &KnownFault, finding: &Finding) -> bool {
-    let Some(place) = &fault.place else { return finding.place.is_none() && fault.about == finding.signature };
+    let Some(place) = &fault.place else {
+        return finding.place.is_none() && is_same_signature(&fault.about, &finding.signature);
+    };
     let is_at_its_place = fault.place == finding.place || frames_are_at(&finding.frames, place);
     let Some(seen) = finding.sites.first() else { return is_at_its_place };
     let mut sites = fault.sites.iter().filter(|site| site.runtime == seen.runtime).peekable();
@@ -118,6 +155,18 @@ mod tests {
         ] {
             assert!(!fails_like(&fault, &finding_at(other.clone())), "{other:?}");
         }
+    }
+
+    #[test]
+    fn a_wrong_result_goes_by_the_operator_at_fault() {
+        let (reuse, threads) = ("reuse_differs - compare - -", "threads_differ - compare - -");
+        let is_same = |listed: String, seen: String| is_same_signature(&listed, &seen);
+        assert!(is_same(format!("{reuse} SLICE{ON_MISFIT}"), format!("{threads} SLICE{ON_MISFIT}")));
+        assert!(!is_same(format!("{reuse} SLICE{ON_MISFIT}"), format!("{reuse} STRIDED_SLICE{ON_MISFIT}")));
+        assert!(!is_same(format!("{reuse} SLICE{ON_MISFIT}"), format!("{reuse} ADD+SLICE")));
+        assert!(is_same(format!("{reuse} REDUCE_PROD"), format!("{reuse} ADD+REDUCE_PROD")));
+        assert!(!is_same(format!("{reuse} REDUCE_PROD"), format!("{threads} ADD+REDUCE_PROD")));
+        assert!(!is_same(format!("{reuse} ADD+REDUCE_PROD"), format!("{reuse} ADD")));
     }
 
     #[test]

@@ -14,7 +14,7 @@ use runner::{
     Arch, Classify, Detector, Execute, Failure, Profile, Result, Run, Runner, RuntimeChoice, RuntimeId, Settings,
     minimise, reach,
 };
-use scenario::{Case, Condition, FaultKind, KnownFault, Model, Moment, Probe, Reach, StepKind};
+use scenario::{Blame, Case, Condition, FaultKind, KnownFault, Model, Moment, Probe, Reach, StepKind};
 
 use crate::recognise::{self, may_write, site_of};
 use crate::skips::Sampler;
@@ -94,6 +94,7 @@ impl Promoter {
         let (moment, model) = (failing_moment(&case, &ports, &run), names::of_model(&case.model));
         // The campaign may be of an older release, which stored less.
         let mut finding = Finding {
+            signature: recognise::signature(&moment, &run, &model),
             place: run.place().map(|place| place.to_string()),
             reach: reach::of_run(&case, &run),
             cause: cause::estimate(&case, &ports, &run, &model),
@@ -109,7 +110,9 @@ impl Promoter {
             return Ok(Promotion::Known { id: known.id.clone(), conditions_added: 0 });
         }
         let writes = may_write(&run) || finding.sites.iter().any(|site| site.kind == FaultKind::BadWrite);
-        if writes && finding.reach != Reach::Any && self.campaigns.runtime() == Some(RuntimeId::for_fuzzing()) {
+        let is_of_newest =
+            run.blame == Some(Blame::Runtime) && self.campaigns.runtime() == Some(RuntimeId::for_fuzzing());
+        if writes && finding.reach != Reach::Any && is_of_newest {
             return Ok(self.withhold(&finding));
         }
         self.narrow(&mut finding, known, &moment, &run)?;

@@ -75,6 +75,12 @@ impl OperatorModel {
         (0..self.edits.len()).map(without).filter(|model| model.validate().is_ok()).collect()
     }
 
+    /// Whether it is a variant whose parts disagree, as when one tensor alone has another type. It may well run clean at
+    /// its own shapes, with an overflow hidden in the arena, and is still no valid model.
+    pub fn has_mismatched_parts(&self) -> bool {
+        self.edits.iter().any(|edit| edit.is_mismatch(self.form().graphs.len() > 1))
+    }
+
     /// Adds a random edit. The result may be too large to be valid.
     pub(crate) fn vary(&mut self, u: &mut Unstructured) -> arbitrary::Result<()> {
         self.dynamic = false;

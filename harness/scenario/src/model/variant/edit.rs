@@ -59,6 +59,26 @@ pub enum Edit {
     MakeCustom(String),
 }
 
+impl Edit {
+    /// Whether it sets one part of the model against the others, as no converter would. No edit changes a called graph.
+    pub(crate) fn is_mismatch(&self, calls_graphs: bool) -> bool {
+        match self {
+            Edit::SetType { tensors: Tensors::Named(_), .. }
+            | Edit::SetOperands { .. }
+            | Edit::SetInputCount(_)
+            | Edit::SetOutputCount(_)
+            | Edit::ReplaceOptions(_)
+            | Edit::UnknownOptions { .. } => true,
+            Edit::SetType { .. } | Edit::SetShape { .. } | Edit::ReplaceSize { .. } => calls_graphs,
+            Edit::SetOption { .. }
+            | Edit::SetQuantisation { .. }
+            | Edit::ToggleConstant { .. }
+            | Edit::SetVersion(_)
+            | Edit::MakeCustom(_) => false,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Tensors {
     Named(String),
