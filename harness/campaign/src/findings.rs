@@ -75,16 +75,27 @@ impl Examiner<'_> {
         self.keep(finding, case).map(Examined::Finding)
     }
 
-    /// Conditions cannot cover every composed model that meets a fault, so such a fault keeps coming back. It is
-    /// examined the 2nd, 4th and 8th time and so on. In between it is only counted, and this gives its id.
+    /// No conditions cover every way to a fault, so it keeps coming back, and to examine it takes as long as a hundred
+    /// crashes do. It is examined the 4th, 16th and 64th time and so on, or if it now asks less of the caller. In between
+    /// it is only counted, and this gives its id.
     fn count_repeat(&mut self, case: &Case, run: &Run) -> Option<String> {
-        let (place, site) = (run.place()?, recognise::site_of(run, self.state.runtime.as_deref())?);
-        let is_same = |it: &&mut Finding| it.place.as_deref() == Some(place.as_str()) && it.sites.contains(&site);
-        let finding = self.state.findings.iter_mut().find(is_same)?;
-        if !matches!(case.model, Model::Composed(_)) || (finding.times_met + 1).is_power_of_two() {
+        // Each of a user's models that meets the fault is to be named.
+        if !run.outcome.is_fault() || matches!(case.model, Model::File(_)) {
             return None;
         }
-        finding.times_met += 1;
+        let (place, site) = (run.place(), recognise::site_of(run, self.state.runtime.as_deref()));
+        let ports = case.ports();
+        let signature = recognise::signature(&study::failing_moment(case, &ports, run), run, &names::of_model(&case.model));
+        let is_same = |it: &&mut Finding| match (&place, &site) {
+            (Some(place), Some(site)) => it.place.as_deref() == Some(place.as_str()) && it.sites.contains(site),
+            _ => run.step_kind == Some(StepKind::Compare) && it.signature == signature,
+        };
+        let finding = self.state.findings.iter_mut().find(is_same)?;
+        let count = finding.times_met + 1;
+        if 4_u64.pow(count.ilog(4)) == u64::from(count) || reach::of_run(case, run) < finding.reach {
+            return None;
+        }
+        finding.times_met = count;
         Some(finding.id.clone())
     }
 
@@ -159,6 +170,11 @@ impl Examiner<'_> {
         // A fault that is met inside its own conditions was allowed, and they need not be learnt again.
         if let Some(fault) = known.filter(|fault| fault.is_near(&moment)) {
             finding.when.clone_from(&fault.when);
+            return Ok(finding);
+        }
+        // Most other ways to a listed fault are rare. Their conditions are learnt if it comes back.
+        let is_repeat = self.state.findings.iter().any(|earlier| is_same_fault(earlier, &finding));
+        if finding.known && !is_repeat && !matches!(case.model, Model::File(_)) {
             return Ok(finding);
         }
         let Study { when, sites } = study::study(self.runner, &moment, run, sample.slowest)?;

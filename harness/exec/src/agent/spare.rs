@@ -17,6 +17,9 @@ const RENEW_AFTER: Duration = Duration::from_secs(5);
 /// A spare that takes over must run all that has joined the corpus since it was made. So after a crash, when another is
 /// likely, the next spare is kept only for this long, and each later one for twice as long as the last.
 const RENEW_FIRST_AFTER: Duration = Duration::from_millis(150);
+/// Linux links each mapping of a copy to those of all its ancestors, so a long line of spares forks ever more slowly.
+/// After so many the worker keeps no spare, and its next crash makes way for a new one.
+const MOST_TAKEOVERS: u32 = 500;
 
 // The libc crate lacks these for some of our targets.
 const ITIMER_REAL: libc::c_int = 0;
@@ -29,19 +32,22 @@ pub struct Spare {
     /// It wakes when the pipe closes.
     sleeping: Option<(Pid, PipeWriter, Instant)>,
     renew_after: Duration,
+    takeovers: u32,
     memory_mib: i64,
 }
 
 impl Spare {
     /// A spare that has taken over aborts when it grows past `memory_mib`.
     pub fn new(memory_mib: i64) -> Self {
-        Spare { sleeping: None, renew_after: RENEW_FIRST_AFTER, memory_mib }
+        Spare { sleeping: None, renew_after: RENEW_FIRST_AFTER, takeovers: 0, memory_mib }
     }
 
     /// Call this between cases, when the library has no threads. It returns true in a spare that has taken over.
     pub fn renew(&mut self) -> std::io::Result<bool> {
         let mut has_taken_over = false;
-        while self.sleeping.as_ref().is_none_or(|(.., since)| since.elapsed() > self.renew_after) {
+        while self.takeovers < MOST_TAKEOVERS
+            && self.sleeping.as_ref().is_none_or(|(.., since)| since.elapsed() > self.renew_after)
+        {
             if let Some((old, _pipe, _)) = self.sleeping.take() {
                 self.renew_after = RENEW_AFTER.min(self.renew_after * 2);
                 kill(old, Signal::SIGKILL)?;
@@ -64,6 +70,7 @@ impl Spare {
             while next_byte(patience()) != RESUME {}
             self.take_over(timer);
             self.renew_after = RENEW_FIRST_AFTER;
+            self.takeovers += 1;
             has_taken_over = true;
         }
         Ok(has_taken_over)
