@@ -112,7 +112,8 @@ impl Promoter {
         let writes = may_write(&run) || finding.sites.iter().any(|site| site.kind == FaultKind::BadWrite);
         let is_of_newest =
             run.blame == Some(Blame::Runtime) && self.campaigns.runtime() == Some(RuntimeId::for_fuzzing());
-        if writes && finding.reach != Reach::Any && is_of_newest {
+        // A variant declares no dynamic dimension, where a real model like it may.
+        if writes && is_of_newest && (finding.reach != Reach::Any || case.model.is_variant()) {
             return Ok(self.withhold(&finding));
         }
         self.narrow(&mut finding, known, &moment, &run)?;
