@@ -68,7 +68,7 @@ fn learnt() -> Vec<KnownFault> {
     kept
 }
 
-/// The synthesised models to draw, and whether to make variants of them. 
+/// The synthesised models to draw, and whether to make variants of them.
 /// Some variants are invalid, and only the command tells those from faults. So by default only its workers make them.
 static SYNTHESISED: LazyLock<(Source, bool)> =
     LazyLock::new(|| match std::env::var("TFLITE_REPRO_OPERATORS").as_deref() {

@@ -7,14 +7,18 @@ use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Instant;
 
 use anyhow::Context;
 use runner::{Classify, Result, Runner, Scratch, process};
 use scenario::protocol::{KNOWN_FAULTS_VARIABLE, RESUME, SPARE_WAITS};
 
 use crate::findings::Examiner;
+use crate::pending::Memory;
 use crate::state::{Finding, Folder, State};
 use crate::{launch, pending};
+
+const TIME_FLAG: &str = "-max_total_time=";
 
 /// How an attended fuzzer ended.
 pub enum Attended {
@@ -37,12 +41,12 @@ fn news<'a>(state: &'a State, stop_for: &[String]) -> Option<&'a Finding> {
     state.findings.iter().find(|finding| finding.known_as.as_ref().is_none_or(is_wanted))
 }
 
-/// Examines a copy of the artifact, and says whether the fuzzer may go on. If so, the artifact goes.
-fn is_excused(examiner: &mut Examiner, artifact: &Path, stop_for: &[String]) -> Result<bool> {
+/// Examines a copy of the artifact. If the fuzzer may go on, the artifact goes, and this says in what state it is.
+fn excuse(examiner: &mut Examiner, artifact: &Path, stop_for: &[String]) -> Result<Option<Memory>> {
     let copy = examiner.folder.join("pending").join(artifact.file_name().unwrap_or_default());
     std::fs::copy(artifact, copy).with_context(|| format!("cannot read {}", artifact.display())).or_environment()?;
     let unreproduced = examiner.state.unreproduced.len();
-    pending::take_all(examiner)?;
+    let memory = pending::take_all(examiner)?;
     let state = &examiner.state;
     let is_excused = news(state, stop_for).is_none() && state.set_aside.is_empty();
     if state.unreproduced.len() > unreproduced {
@@ -51,7 +55,7 @@ fn is_excused(examiner: &mut Examiner, artifact: &Path, stop_for: &[String]) -> 
     } else if is_excused {
         std::fs::remove_file(artifact).or_environment()?;
     }
-    Ok(is_excused)
+    Ok(is_excused.then_some(memory))
 }
 
 /// One start of the fuzzer, with the spares that take over from it.
@@ -62,6 +66,8 @@ struct Log {
     /// The input of that crash, until it has been examined.
     artifact: Option<PathBuf>,
     is_done: bool,
+    /// The crash is excused, but its spare is not to be trusted.
+    needs_new_start: bool,
 }
 
 /// Passes the fuzzer's log on, but for the reports of the crashes that are excused.
@@ -73,9 +79,12 @@ fn follow(fuzzer: &mut Command, examiner: &mut Examiner, stop_for: &[String]) ->
     for line in BufReader::new(lines).split(b'\n').map_while(std::io::Result::ok) {
         let line = String::from_utf8_lossy(&line).into_owned();
         if line == SPARE_WAITS {
-            match log.artifact.take() {
-                Some(artifact) if is_excused(examiner, &artifact, stop_for)? => log.report.clear(),
-                _ => break,
+            let Some(artifact) = log.artifact.take() else { break };
+            let Some(memory) = excuse(examiner, &artifact, stop_for)? else { break };
+            log.report.clear();
+            log.needs_new_start = memory == Memory::Suspect;
+            if log.needs_new_start {
+                break;
             }
             input.write_all(&[RESUME]).context("the fuzzer's spare has gone").or_environment()?;
         } else if line.starts_with('#') || line.starts_with("Done ") {
@@ -105,22 +114,32 @@ fn worker(runner: &Runner, folder: &Folder, program: &Path, arguments: &[OsStrin
     fuzzer
 }
 
+/// In seconds. libFuzzer takes 0 for none.
+fn time_limit(arguments: &[OsString]) -> Option<u64> {
+    let given = arguments.iter().rev().find_map(|word| word.to_str()?.strip_prefix(TIME_FLAG)?.parse().ok());
+    given.filter(|&seconds| seconds > 0)
+}
+
 /// Runs a fuzz target with these arguments, until it ends by itself or finds something new or a fault of `stop_for`.
 pub fn attend(runner: &mut Runner, program: &Path, arguments: &[OsString], stop_for: &[String]) -> Result<Attended> {
     let scratch = Scratch::new().or_environment()?;
     let (folder, mut state) = Folder::open(&scratch.path().join("campaign"), runner).or_environment()?;
     folder.save(&state).or_environment()?;
-    let mut fuzzer = worker(runner, &folder, program, arguments);
+    let (mut fuzzer, started) = (worker(runner, &folder, program, arguments), Instant::now());
     let (mut examiner, mut last_artifact) = (Examiner { folder: &folder, state: &mut state, runner }, None);
     let log = loop {
         let log = follow(&mut fuzzer, &mut examiner, stop_for)?;
         // It has no spare while it reads its corpus. It starts again, unless the same input has stopped it twice.
         match &log.artifact {
-            Some(artifact) if log.artifact != last_artifact && is_excused(&mut examiner, artifact, stop_for)? => {
+            _ if log.needs_new_start => {}
+            Some(artifact) if log.artifact != last_artifact && excuse(&mut examiner, artifact, stop_for)?.is_some() => {
                 last_artifact = log.artifact;
             }
             _ => break log,
         }
+        // Of two such flags, libFuzzer takes the later.
+        let left = time_limit(arguments).map(|limit| limit.saturating_sub(started.elapsed().as_secs()).max(1));
+        fuzzer.args(left.map(|left| format!("{TIME_FLAG}{left}")));
     };
     log.report.iter().for_each(|line| runner.settings().progress.say(line));
     if let Some(finding) = news(&state, stop_for) {

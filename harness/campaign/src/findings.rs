@@ -85,7 +85,8 @@ impl Examiner<'_> {
         }
         let (place, site) = (run.place(), recognise::site_of(run, self.state.runtime.as_deref()));
         let ports = case.ports();
-        let signature = recognise::signature(&study::failing_moment(case, &ports, run), run, &names::of_model(&case.model));
+        let signature =
+            recognise::signature(&study::failing_moment(case, &ports, run), run, &names::of_model(&case.model));
         let is_same = |it: &&mut Finding| match (&place, &site) {
             (Some(place), Some(site)) => it.place.as_deref() == Some(place.as_str()) && it.sites.contains(site),
             _ => run.step_kind == Some(StepKind::Compare) && it.signature == signature,

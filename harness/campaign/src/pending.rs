@@ -23,7 +23,20 @@ fn examine(examiner: &mut Examiner, input: &Path) -> Result<Examined> {
     examined.unwrap_or_else(|_| Err(Failure::Environment(anyhow!("the harness panicked while it examined the input"))))
 }
 
-fn take(examiner: &mut Examiner, input: &Path) -> Result<()> {
+/// What a crash says of the worker that it stopped.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Memory {
+    Sound,
+    /// Its input does not explain it. An earlier one may have written out of bounds unseen, as XNNPACK's microkernels
+    /// can, and the worker's spare would then carry the damage on.
+    Suspect,
+}
+
+fn take(examiner: &mut Examiner, input: &Path) -> Result<Memory> {
+    // libFuzzer writes an empty file for a crash between two inputs.
+    if input.metadata().or_environment()?.len() == 0 {
+        return std::fs::remove_file(input).map(|()| Memory::Suspect).or_environment();
+    }
     let (folder, name) = (examiner.folder, input.file_name().unwrap_or_default().to_string_lossy());
     // An input of the corpus that fails would stop every worker as it starts.
     let _ = std::fs::remove_file(folder.join("corpus").join(name.rsplit('-').next().unwrap_or(&name)));
@@ -49,15 +62,16 @@ fn take(examiner: &mut Examiner, input: &Path) -> Result<()> {
     };
     folder.save(examiner.state).or_environment()?;
     match kept {
-        Some(kept) => std::fs::rename(input, folder.join(&kept)).or_environment(),
-        None => std::fs::remove_file(input).or_environment(),
+        Some(kept) => std::fs::rename(input, folder.join(&kept)).map(|()| Memory::Suspect).or_environment(),
+        None => std::fs::remove_file(input).map(|()| Memory::Sound).or_environment(),
     }
 }
 
-pub(crate) fn take_all(examiner: &mut Examiner) -> Result<()> {
+pub(crate) fn take_all(examiner: &mut Examiner) -> Result<Memory> {
     let entries = examiner.folder.join("pending").read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+    let mut memory = Memory::Sound;
     for entry in entries.context("cannot read the pending inputs").or_environment()? {
-        take(examiner, &entry.path())?;
+        memory = memory.max(take(examiner, &entry.path())?);
     }
-    Ok(())
+    Ok(memory)
 }

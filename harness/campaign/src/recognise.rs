@@ -1,7 +1,7 @@
 //! Decides whether a finding is one that a list already has.
 
 use runner::{Class, Outcome, Place, Run, frames_are_at};
-use scenario::{Condition, FaultKind, KnownFault, Model, Moment, Site, StepKind};
+use scenario::{Condition, FaultKind, KnownFault, Model, Moment, Reach, Site, StepKind};
 use triage::{Access, Signal};
 
 use crate::state::Finding;
@@ -95,7 +95,12 @@ pub(crate) fn fails_like(fault: &KnownFault, finding: &Finding) -> bool {
     let is_at_its_place = fault.place == finding.place || frames_are_at(&finding.frames, place);
     let Some(seen) = finding.sites.first() else { return is_at_its_place };
     let mut sites = fault.sites.iter().filter(|site| site.runtime == seen.runtime).peekable();
-    is_at_its_place && (sites.peek().is_none() || sites.any(|site| is_same_site(site, seen)))
+    // A shape that no model declares goes wrong on many lines of one function, and no app meets any of them.
+    let matches = |site: &Site| match finding.reach {
+        Reach::Any => site.kernel == seen.kernel,
+        Reach::Values | Reach::Declared => is_same_site(site, seen),
+    };
+    is_at_its_place && (sites.peek().is_none() || sites.any(matches))
 }
 
 /// The id of the entry that withholds this finding's kind of fault. It names the kernel, or else the model's operator.
@@ -137,7 +142,7 @@ mod tests {
         let stored = serde_json::json!({
             "id": "found", "signature": "", "place": PLACE, "outcome": "crash", "blame": "runtime", "known": false,
             "known_as": null, "case": "", "steps": 1, "hits": 1, "runs": 1, "times_met": 1, "found_at": 0,
-            "frames": [], "details": "", "when": [], "sites": [site],
+            "frames": [], "details": "", "when": [], "sites": [site], "reach": "declared",
         });
         serde_json::from_value(stored).unwrap()
     }
@@ -154,6 +159,8 @@ mod tests {
             site(FaultKind::Arithmetic, "slice", 10),
         ] {
             assert!(!fails_like(&fault, &finding_at(other.clone())), "{other:?}");
+            let undeclared = Finding { reach: Reach::Any, ..finding_at(other.clone()) };
+            assert_eq!(fails_like(&fault, &undeclared), other.kernel.as_deref() == Some("slice"));
         }
     }
 

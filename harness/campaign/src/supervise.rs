@@ -9,6 +9,7 @@ use scenario::Case;
 
 use crate::findings::Examiner;
 use crate::launch::{self, Remote};
+use crate::pending::Memory;
 use crate::state::{Folder, State, Totals};
 use crate::worker::Worker;
 use crate::{OperatorModels, Settings, pending};
@@ -30,10 +31,11 @@ pub(crate) struct Campaign<'a> {
 }
 
 impl Campaign<'_> {
-    fn take_pending(&mut self) -> Result<()> {
+    fn take_pending(&mut self) -> Result<Memory> {
         self.remote.iter_mut().try_for_each(|Remote { mirror, .. }| mirror.pull())?;
-        pending::take_all(&mut Examiner { folder: self.folder, state: self.state, runner: self.runner })?;
-        self.remote.iter().try_for_each(|Remote { mirror, .. }| mirror.teach())
+        let memory = pending::take_all(&mut Examiner { folder: self.folder, state: self.state, runner: self.runner })?;
+        self.remote.iter().try_for_each(|Remote { mirror, .. }| mirror.teach())?;
+        Ok(memory)
     }
 
     /// `ended` is the executions of the workers that have gone, in this run and earlier ones.
@@ -120,8 +122,10 @@ impl Campaign<'_> {
             process::check_interrupt()?;
             self.measure(&workers, ended, before.seconds + started.elapsed().as_secs());
             for worker in workers.iter().filter(|it| it.can_resume()) {
-                self.take_pending()?;
-                worker.resume();
+                match self.take_pending()? {
+                    Memory::Sound => worker.resume(),
+                    Memory::Suspect => worker.give_up_spare(),
+                }
             }
             while let Some(place) = workers.iter().position(|it| it.has_stopped() && !it.can_resume()) {
                 let (status, heard) =

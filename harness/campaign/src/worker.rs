@@ -21,6 +21,7 @@ pub(crate) struct Heard {
     /// Its time is up.
     pub(crate) is_done: bool,
     spare_waits: bool,
+    spare_is_given_up: bool,
     /// libFuzzer's own count of inputs, which falls back when a spare takes over.
     counter: u64,
     pub(crate) last_lines: VecDeque<String>,
@@ -92,7 +93,7 @@ impl Worker {
     /// Whether an input stopped it, and it has a spare.
     pub(crate) fn can_resume(&self) -> bool {
         let heard = self.heard.lock().expect("no holder panics");
-        heard.spare_waits && heard.left_artifact && !self.reader.is_finished()
+        heard.spare_waits && heard.left_artifact && !heard.spare_is_given_up && !self.reader.is_finished()
     }
 
     pub(crate) fn resume(&self) {
@@ -100,6 +101,10 @@ impl Worker {
         (heard.spare_waits, heard.left_artifact) = (false, false);
         // If the spare has gone too, the end of its log tells.
         let _ = (&*self.input).write_all(&[RESUME]);
+    }
+
+    pub(crate) fn give_up_spare(&self) {
+        self.heard.lock().expect("no holder panics").spare_is_given_up = true;
     }
 
     /// Stops it if it is still running.

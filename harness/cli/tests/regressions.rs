@@ -73,7 +73,8 @@ fn is_skipped_narrowly(fault: &KnownFault, name: &str, runtime: &str) {
         skips.filter(|skip| !skip.is_null()).collect::<Vec<_>>()
     };
     if !fault.holds_on(Some(runtime)) {
-        assert!(skips(name).is_empty());
+        // It may refuse to load the model, and then has no handles for the later steps.
+        assert!(skips(name).iter().all(|skip| skip.get("known_fault").is_none()));
         return;
     }
     assert_eq!(skips(name), [serde_json::json!({ "known_fault": fault.id })]);
@@ -86,6 +87,7 @@ fn is_known_again(fault: &KnownFault, name: &str, runtime: &str) {
     let result = run(0, &path, profile_of(&read(&path)), &[&"--runtime", &runtime]);
     match &fault.place {
         Some(place) => assert_eq!(result["place"], **place),
+        None if result["blame"] == "binding" => is_skipped_narrowly(fault, name, runtime),
         None => assert!(fault.about.starts_with(result["signature"].as_str().unwrap()), "{result}"),
     }
 }
@@ -138,9 +140,11 @@ fn main() {
             let tier = tier_of(profile_of(&read(&regression(name))));
             for runtime in ["2.14", "current"] {
                 let title = format!("{tier}::known::{runtime}::{name}");
-                if !fault.when.is_empty() {
+                // `promote` adds a case of a lower reach to an entry, whether or not its conditions cover it.
+                let shows_reach = ["-values", "-declared"].iter().any(|ending| name.ends_with(ending));
+                if !fault.when.is_empty() && !shows_reach {
                     trials.push(trial(title, move || is_skipped_narrowly(fault, name, runtime)));
-                } else if fault.holds_on(Some(runtime)) {
+                } else if fault.holds_on(Some(runtime)) && (!shows_reach || runtime == "current") {
                     trials.push(trial(title, move || is_known_again(fault, name, runtime)));
                 }
             }

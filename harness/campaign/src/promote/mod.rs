@@ -119,7 +119,13 @@ impl Promoter {
         self.narrow(&mut finding, known, &moment, &run)?;
         match known {
             Some(known) => self.extend(&known.id, finding, &case, &run),
-            None => self.add(finding, &case, &run),
+            None => {
+                // Conditions that miss the very case have no test.
+                if !finding.when.iter().any(|list| moment.holds_all(list)) {
+                    finding.when.clear();
+                }
+                self.add(finding, &case, &run)
+            }
         }
     }
 
