@@ -44,7 +44,8 @@ def main() -> int:
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
     # A shell's background job starts with Ctrl-C ignored, and the command would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    command = subprocess.Popen(arguments.command, stdin=subprocess.DEVNULL, preexec_fn=os.setpgrp)
+    # There is no other thread, and Python before 3.11 has no process_group.
+    command = subprocess.Popen(arguments.command, stdin=subprocess.DEVNULL, preexec_fn=os.setpgrp)  # noqa: PLW1509
 
     def interrupt(*_: object) -> None:
         with contextlib.suppress(ProcessLookupError):

@@ -10,6 +10,8 @@ use crate::{cause, names};
 /// A fault at a lower address went through a null pointer.
 const NULL_PAGES: u64 = 1 << 16;
 
+/// In the signature of a wrong result, between the comparison's name and the model's.
+const OF_COMPARISON: &str = " - compare - - ";
 /// Follows an operator's name in the signature of a wrong result.
 const ON_MISFIT: &str = " on shapes that do not fit it";
 
@@ -32,17 +34,15 @@ pub(crate) fn signature(moment: &Moment, run: &Run, model: &str) -> String {
     }
 }
 
-/// A misfit is one fault, whichever comparison shows it. A minimised graph has the fault of any one of its operators,
-/// since the others are often needed only to bring that one its inputs.
+/// A wrong result is one fault, whichever comparison shows it. A minimised graph has the fault of any one of its
+/// operators, since the others are often needed only to bring that one its inputs.
 fn is_same_signature(listed: &str, seen: &str) -> bool {
-    fn misfit(signature: &str) -> Option<&str> {
-        signature.strip_suffix(ON_MISFIT)?.rsplit(' ').next()
-    }
-    if misfit(seen).is_some() {
-        return misfit(listed) == misfit(seen);
-    }
-    let (of_run, operators) = seen.rsplit_once(' ').unwrap_or_default();
-    listed == seen || operators.split('+').any(|operator| listed == format!("{of_run} {operator}"))
+    let (Some((_, at_fault)), Some((_, operators))) =
+        (listed.split_once(OF_COMPARISON), seen.split_once(OF_COMPARISON))
+    else {
+        return listed == seen;
+    };
+    at_fault == operators || operators.split('+').any(|operator| operator == at_fault)
 }
 
 pub(crate) fn kind_of(run: &Run) -> FaultKind {
@@ -118,14 +118,16 @@ pub(crate) fn known_as<'a>(
     moment: &Moment,
     run: &Run,
 ) -> Option<&'a KnownFault> {
-    if may_write(run)
-        && let Some(fault) = listed.iter().find(|fault| fault.id == withheld_id(finding))
-    {
-        return Some(fault);
+    let withheld = listed.iter().find(|fault| fault.id == withheld_id(finding));
+    if may_write(run) && withheld.is_some() {
+        return withheld;
     }
     let evidence = |fault: &KnownFault| (fails_like(fault, finding), fault.is_near(moment));
     // Of equals, the first in the list.
-    listed.iter().rev().filter(|fault| evidence(fault) != (false, false)).max_by_key(|fault| evidence(fault))
+    let best =
+        listed.iter().rev().filter(|fault| evidence(fault) != (false, false)).max_by_key(|fault| evidence(fault));
+    // The check that would stop the write would stop a read too.
+    best.or(withheld.filter(|_| kind_of(run) == FaultKind::BadAccess && cause::kernel(run).is_some()))
 }
 
 #[cfg(test)]
@@ -172,7 +174,7 @@ mod tests {
         assert!(!is_same(format!("{reuse} SLICE{ON_MISFIT}"), format!("{reuse} STRIDED_SLICE{ON_MISFIT}")));
         assert!(!is_same(format!("{reuse} SLICE{ON_MISFIT}"), format!("{reuse} ADD+SLICE")));
         assert!(is_same(format!("{reuse} REDUCE_PROD"), format!("{reuse} ADD+REDUCE_PROD")));
-        assert!(!is_same(format!("{reuse} REDUCE_PROD"), format!("{threads} ADD+REDUCE_PROD")));
+        assert!(!is_same(format!("{reuse} REDUCE_PROD"), format!("{threads} ADD+REDUCE_MAX")));
         assert!(!is_same(format!("{reuse} ADD+REDUCE_PROD"), format!("{reuse} ADD")));
     }
 

@@ -117,7 +117,7 @@ def stack_number(frames: tuple[tuple[str, str, int], ...]) -> int:
 
 def stack_from(frame: FrameType | None, library: str) -> int:
     """The stack, less the frames in TFLite's own folder and in this one."""
-    frames = []
+    frames: list[tuple[str, str, int]] = []
     while frame is not None and len(frames) < MAX_FRAMES:
         code = frame.f_code
         if not code.co_filename.startswith((library, OWN_FOLDER)):
