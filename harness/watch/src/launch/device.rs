@@ -37,8 +37,9 @@ pub(super) fn run(launch: &Launch, device: &Device) -> Result<Ended> {
 
 impl<'a> Visit<'a> {
     fn begin(device: &'a Device, program: &str) -> Result<Self> {
+        // BusyBox's shell gives no path for its own tools.
         let script = format!(
-            r#"if (cd "$OLDPWD" && test -x "$(command -v {})"); then
+            r#"if (cd "$OLDPWD" && found=$(command -v {}) && case $found in */*) test -x "$found" ;; esac); then
                  folder=$(mktemp -d ./watch-XXXXXX) && cd $folder && mkdir traces loaded {MODELS_FOLDER} && echo ${{folder#./}}
                fi"#,
             shell_word(program)

@@ -165,7 +165,14 @@ impl Writer<'_> {
             Kind::Invoke | Kind::PassTensorBuffer => Step::invoke(on),
             Kind::Cancel => Step::Cancel { on },
             Kind::Delete => Step::Delete { on },
-            _ => copy(on, tensor, self.buffer(call, on, tensor)?),
+            _ => {
+                // A buffer that is too short holds less than the caller says.
+                let overstates =
+                    call.buffer.available < call.buffer.claimed && call.buffer.claimed == call.tensor.bytes;
+                let is_released = call.flags.contains(Flags::BUFFER_RELEASED);
+                let claim = if overstates && !is_released { Claim::Tensor } else { Claim::Size };
+                copy(on, tensor, self.buffer(call, on, tensor)?, claim)
+            }
         })
     }
 
@@ -276,9 +283,9 @@ fn is_written_through(taken: &Call) -> bool {
     taken.side == Some(Side::Input) && taken.binding.abilities().interface == Interface::C
 }
 
-fn copy(on: Handle, tensor: Tensor, buffer: Handle) -> Step {
+fn copy(on: Handle, tensor: Tensor, buffer: Handle, claim: Claim) -> Step {
     match tensor {
-        Tensor::Input(input) => Step::CopyIn { buffer, on, input, claim: Claim::Size },
-        Tensor::Output(output) => Step::CopyOut { on, output, buffer, claim: Claim::Size },
+        Tensor::Input(input) => Step::CopyIn { buffer, on, input, claim },
+        Tensor::Output(output) => Step::CopyOut { on, output, buffer, claim },
     }
 }
