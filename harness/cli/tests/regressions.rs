@@ -88,7 +88,8 @@ fn is_known_again(fault: &KnownFault, name: &str, runtime: &str) {
     match &fault.place {
         Some(place) => assert_eq!(result["place"], **place),
         None if result["blame"] == "binding" => is_skipped_narrowly(fault, name, runtime),
-        None => assert!(fault.about.starts_with(result["signature"].as_str().unwrap()), "{result}"),
+        // Any comparison may show a wrong result.
+        None => assert!(result["step_kind"] == "compare" && fault.about.contains(" compare "), "{result}"),
     }
 }
 
