@@ -97,11 +97,16 @@ common_flags := -O1 -DNDEBUG $(flags_$(BUILD)) -fPIC -ffunction-sections -fdata-
 
 sources := $(tflite) $(xnnpack) $(ruy) $(others) $(pthreadpool) $(cpuinfo) $(microkernels)
 objects := $(call objects_of,$(sources))
-# This build shares asan's objects, with two exceptions. One file chooses the memory planner. That planner does not pad
-# tensors, and XNNPACK's microkernels may read 16 bytes past one by design, so ASan checks only their writes.
+# A microkernel that reads past its input by design turns ASan off, and a stray write of its would then damage the heap
+# unseen. So it is compiled with its writes checked, and not its reads.
+writes_only_asan := $(shell grep -l XNN_OOB_READS $(microkernels))
+# The other planner does not pad tensors, and any microkernel may read 16 bytes past one.
+writes_only_noarena := $(microkernels)
+writes_only := $(writes_only_$(BUILD))
+objects := $(filter-out $(call objects_of,$(writes_only)),$(objects)) $(call objects_of,$(writes_only:=.writes-only))
+# This build shares asan's other objects, but for the file that chooses the memory planner.
 ifeq ($(BUILD),noarena)
-objects := $(filter-out %/core/subgraph.cc.o $(call objects_of,$(microkernels)),$(objects)) \
-  $(call objects_of,tensorflow/lite/core/subgraph.cc.noarena $(microkernels:=.unchecked-reads))
+objects := $(filter-out %/core/subgraph.cc.o,$(objects)) $(call objects_of,tensorflow/lite/core/subgraph.cc.noarena)
 endif
 
 $(call objects_of,$(tflite) $(others)): private own_flags := $(tflite_flags)
@@ -128,7 +133,7 @@ of_core := $(filter-out $(of_kernels),$(filter tensorflow/lite/%,$(tflite)))
 $(eval $(call precompiled,kernels,$(of_kernels),$$(tflite_flags)))
 $(eval $(call precompiled,core,$(of_core),$$(tflite_flags)))
 $(foreach family,$(families),$(eval $(call precompiled,microkernels/$(family), \
-  $(microkernels_$(family)) $(microkernels_$(family):=.unchecked-reads), \
+  $(microkernels_$(family)) $(microkernels_$(family):=.writes-only), \
   $(xnnpack_flags) $(microkernel_flags) $(isa_$(family)))))
 
 intrinsics_x86_64 := immintrin.h
@@ -155,9 +160,9 @@ $(OBJ)/%.noarena.o: %
 	mkdir -p $(@D)
 	$(CXX) $(common_flags) $(tflite_flags) -DTFLITE_USE_SIMPLE_MEMORY_PLANNER -c $< -o $@
 
-$(OBJ)/%.unchecked-reads.o: %
+$(OBJ)/%.writes-only.o: %
 	mkdir -p $(@D)
-	$(CC) $(common_flags) $(own_flags) -mllvm -asan-instrument-reads=0 -c $< -o $@
+	$(CC) $(common_flags) $(own_flags) -mllvm -asan-instrument-reads=0 '-D__no_sanitize__(checks)=' -c $< -o $@
 	$(progress)
 
 $(OBJ)/%.o: %

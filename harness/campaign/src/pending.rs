@@ -27,8 +27,8 @@ fn examine(examiner: &mut Examiner, input: &Path) -> Result<Examined> {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Memory {
     Sound,
-    /// Its input does not explain it. An earlier one may have written out of bounds unseen, as XNNPACK's microkernels
-    /// can, and the worker's spare would then carry the damage on.
+    /// Its input does not explain it. An earlier one may have written out of bounds unseen, and the worker's spare
+    /// would then carry the damage on.
     Suspect,
 }
 

@@ -127,8 +127,8 @@ impl Change {
             Change::AddResizes => (2, 8),
             Change::RemoveResize => (0, 4),
             Change::Operands => (0, 8),
-            Change::RunAgain => (1, 2),
-            Change::RunBeside => (1, 0),
+            Change::RunAgain => (1, 4),
+            Change::RunBeside => (1, 1),
         };
         if subject.has_known_outputs() { for_its_calls } else { for_its_operators }
     }
