@@ -39,6 +39,7 @@ timed() {
 # answer FILE ARGUMENT...: keeps the command's JSON. Status 1 is a finding or a fault, which is what a row is after.
 answer() { "$repro" "${@:2}" --json >"$1" 2>>"$work/repro.log" || [ $? = 1 ] || die "$2 failed; see $1"; }
 
+# On the graphs with known arithmetic, since the other models soon meet a fault, which would end both sides.
 row_speed() {
   local inputs=${1:-50000} trace ignored=()
   # As fuzz/build.rs does for interp_copy.
@@ -52,7 +53,7 @@ row_speed() {
   export TRACE=$work/calls
   mkfifo "$TRACE"
   metered "$work/theirs" all "${one_core[@]}" "$work/trace" "${flags[@]}" -close_fd_mask=2 -artifact_prefix="$work/" &
-  metered "$work/ours" all "${one_core[@]}" env TFLITE_REPRO_RUNTIME=current LD_LIBRARY_PATH="$work/recorder" \
+  metered "$work/ours" all "${one_core[@]}" env TFLITE_REPRO_RUNTIME=current TFLITE_REPRO_OPERATORS=0 LD_LIBRARY_PATH="$work/recorder" \
     "$fuzzer" "${flags[@]}" -seed="${2:-1}" -runs="$inputs" -artifact_prefix="$work/" || true
   # If interp_copy never opened the pipe, the other side still waits for it.
   : <>"$TRACE"

@@ -109,7 +109,7 @@ pub(crate) fn withheld_id(finding: &Finding) -> String {
     format!("withheld-{}", names::slug(kernel.or(finding.model.split('.').next()).unwrap_or_default()))
 }
 
-/// The entry that lists this finding, whose failing step is `moment`: it fails like one, or one's conditions hold for it.
+/// The entry that lists this finding, whose failing step is `moment`: it fails like one, or one's conditions or signs hold for it.
 ///
 /// So a listed fault is known on any model that meets it, and a second fault in its function is not.
 pub(crate) fn known_as<'a>(
@@ -122,7 +122,8 @@ pub(crate) fn known_as<'a>(
     if may_write(run) && withheld.is_some() {
         return withheld;
     }
-    let evidence = |fault: &KnownFault| (fails_like(fault, finding), fault.is_near(moment));
+    let evidence =
+        |fault: &KnownFault| (fails_like(fault, finding), fault.is_near(moment) || fault.has_its_signs(moment));
     // Of equals, the first in the list.
     let best =
         listed.iter().rev().filter(|fault| evidence(fault) != (false, false)).max_by_key(|fault| evidence(fault));

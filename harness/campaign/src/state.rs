@@ -109,6 +109,7 @@ impl Finding {
             runtimes: listed_under(self.runtime.as_deref()),
             place: self.place.clone(),
             sites: self.sites.clone(),
+            signs: Vec::new(),
             when: self.when.clone(),
         }
     }

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <stddef.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 void *TfLiteInterpreterGetOutputTensor(void *interpreter, int index);
@@ -21,6 +22,11 @@ int TfLiteInterpreterInvoke(void *interpreter) {
 #elif defined(crash_on_odd_large)
   size_t elements = status == 0 ? TfLiteTensorByteSize(TfLiteInterpreterGetOutputTensor(interpreter, 0)) / 4 : 0;
   if (elements > 10000 && elements % 2 == 1) abort();
+#elif defined(damage_once)
+  /* As if a write had gone unseen: the first process here, and each copy of it, fails on every later input. */
+  static int invokes, is_damaged;
+  if (++invokes == 100) is_damaged = mkdir("damaged", 0700) == 0;
+  if (is_damaged && invokes > 500) abort();
 #elif defined(hang)
   for (;;) pause();
 #endif

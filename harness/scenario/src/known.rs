@@ -36,6 +36,9 @@ pub struct KnownFault {
     /// How it shows at that place. They tell it from a second fault in the same function.
     #[serde(default, skip_serializing_if = "is_default")]
     pub sites: Vec<Site>,
+    /// A minimised case for which one of these lists holds has this fault, wherever it fails. They skip nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub signs: Vec<Vec<Condition>>,
     /// The fault is near when all the conditions of one of these lists hold.
     pub when: Vec<Vec<Condition>>,
 }
@@ -142,6 +145,11 @@ impl KnownFault {
 
     pub fn is_near(&self, moment: &Moment) -> bool {
         self.when.iter().any(|conditions| moment.holds_all(conditions))
+    }
+
+    /// Only for the failing step of a minimised case, in which every operator and option is needed.
+    pub fn has_its_signs(&self, moment: &Moment) -> bool {
+        self.signs.iter().any(|conditions| moment.unmet(conditions) == 0)
     }
 
     /// Whether it stands for a possible vulnerability, of which it says nothing but the operator.

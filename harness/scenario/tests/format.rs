@@ -51,6 +51,7 @@ fn a_stored_file_means_the_runtimes_that_it_names_and_else_the_first() {
     };
     assert_eq!(holds(include_str!("frozen/known-v1.ron")), [true, false]);
     assert_eq!(holds(include_str!("frozen/known-v1-runtimes.ron")), [false, true]);
+    assert_eq!(holds(include_str!("frozen/known-v1-learnt.ron")), [true, true]);
 
     assert_eq!(frozen().runtime, None);
     let case = Case::from_bytes(include_bytes!("frozen/v1-runtime.ron")).unwrap();

@@ -140,7 +140,8 @@ fn known_faults(work: &Folder) -> Result<Vec<KnownFault>> {
 
 fn found_again(work: &Folder) -> Result<()> {
     let Campaign { findings, executions, .. } = work.campaign()?;
-    let listed = known_faults(work)?.into_iter().filter(|fault| fault.holds_on(Some(DEFAULT_RUNTIME)));
+    let is_a_fault = |fault: &KnownFault| fault.holds_on(Some(DEFAULT_RUNTIME)) && fault.id != "invalid-variant";
+    let listed = known_faults(work)?.into_iter().filter(is_a_fault);
     let is_found = |id: &String| findings.iter().any(|finding| finding.known_as.as_ref() == Some(id));
     let (found, missed): (Vec<String>, Vec<String>) = listed.map(|fault| fault.id).partition(is_found);
     let (found, all) = (found.len(), found.len() + missed.len());

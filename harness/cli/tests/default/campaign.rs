@@ -183,3 +183,18 @@ fn pruning_drops_what_adds_no_edge_and_outlasts_an_input_that_crashes() {
     assert!(!given.is_empty() && given.iter().all(|steps| kept.contains(steps)));
     assert!(json(2, &[&"prune", &seeds, &"--out", &out.path("corpus")])["error"].to_string().contains("empty"));
 }
+
+#[test]
+fn a_stored_campaign_keeps_each_findings_reach_cause_and_site() {
+    let (scratch, frozen) = (Scratch::new(), checkout("harness/cli/tests/frozen/campaign-v1-reach"));
+    std::fs::create_dir_all(scratch.path("out/findings")).unwrap();
+    for name in ["campaign.json", "findings/fully-connected-overflow-2.ron"] {
+        std::fs::copy(frozen.join(name), scratch.path("out").join(name)).unwrap();
+    }
+    fuzz(1, &scratch.path("out"), &[&"--time=1"]);
+    let kept = |folder: &Path| {
+        let state: Value = serde_json::from_slice(&std::fs::read(folder.join("campaign.json")).unwrap()).unwrap();
+        json!([["reach", "cause", "sites"].map(|field| &state["findings"][0][field]), state["invalid_variants"]])
+    };
+    assert_eq!(kept(&scratch.path("out")), kept(&frozen));
+}

@@ -71,3 +71,11 @@ fn an_attended_fuzzer_stops_for_a_planted_fault_and_keeps_its_case() {
     let case = log.split_once("Its minimised case is ").unwrap_or_else(|| panic!("{log}")).1.lines().next().unwrap();
     assert!(read(case.as_ref()).expect.is_fault());
 }
+
+#[test]
+fn a_fuzzer_whose_memory_is_damaged_starts_afresh() {
+    let scratch = Scratch::new();
+    let library = planted_in(&scratch, "damage_once", std::env::consts::ARCH, "asan");
+    let (_, log) = said(0, &mut attend(&scratch, &library, 2000));
+    assert_eq!([log.matches("runs clean on its own").count(), log.matches("interp_copy: running on").count()], [1, 2]);
+}

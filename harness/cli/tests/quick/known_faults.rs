@@ -2,7 +2,7 @@
 
 use scenario::{Case, Element, Facts, Form, Model, Moment, OperatorModel, Step, StepKind, TensorFacts, Verdict, forms};
 
-use crate::support::known_faults;
+use crate::support::{known_faults, read, regression};
 
 /// The id of an entry that skips a step of this use of a model, with XNNPACK or without, on any runtime.
 fn skipped_as(model: &Model, shapes: &[Vec<i32>], values: &[Vec<i64>]) -> Option<&'static str> {
@@ -52,4 +52,21 @@ fn a_withheld_entry_gives_no_case_and_no_conditions() {
         assert!(fault.cases.is_empty() && fault.when.is_empty() && fault.sites.is_empty(), "{}", fault.id);
         assert_eq!(fault.place, None);
     }
+}
+
+#[test]
+fn the_signs_of_a_variable_under_xnnpack_need_both_and_skip_nothing() {
+    let fault = known_faults().iter().find(|fault| fault.id == "assign-variable-mul-sigsegv").unwrap();
+    let judged = |name: &str, xnnpack| {
+        let mut case = read(&regression(name));
+        case.set_xnnpack(xnnpack);
+        let (ports, step, verdict) = (&case.ports(), case.steps.last().unwrap(), Verdict::Unspecified);
+        let input = |port: &scenario::Port| TensorFacts { shape: port.shape.clone(), ..TensorFacts::default() };
+        let facts = &Facts { inputs: ports.iter().map(input).collect(), writes: true, ..Facts::default() };
+        let moment = Moment { case: &case, ports, step, facts, verdict, on_runner: false };
+        (fault.has_its_signs(&moment), fault.is_near(&moment))
+    };
+    assert_eq!(judged("assign-variable-squared-difference-sigsegv", true), (true, false));
+    assert_eq!(judged("assign-variable-squared-difference-sigsegv", false), (false, false));
+    assert_eq!(judged("conv-2d-sigsegv", true), (false, false));
 }

@@ -78,7 +78,8 @@ impl OperatorModel {
     /// Whether it is a variant whose parts disagree, as when one tensor alone has another type. It may well run clean at
     /// its own shapes, with an overflow hidden in the arena, and is still no valid model.
     pub fn has_mismatched_parts(&self) -> bool {
-        self.edits.iter().any(|edit| edit.is_mismatch(self.form().graphs.len() > 1))
+        let has_new_constants = self.edits.iter().any(|edit| matches!(edit, Edit::ToggleConstant { .. }));
+        self.edits.iter().any(|edit| edit.is_mismatch(self.form().graphs.len() > 1, has_new_constants))
     }
 
     /// Adds a random edit. The result may be too large to be valid.

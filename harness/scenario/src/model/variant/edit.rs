@@ -61,8 +61,10 @@ pub enum Edit {
 
 impl Edit {
     /// Whether it sets one part of the model against the others, as no converter would. No edit changes a called graph.
-    pub(crate) fn is_mismatch(&self, calls_graphs: bool) -> bool {
+    pub(crate) fn is_mismatch(&self, calls_graphs: bool, has_new_constants: bool) -> bool {
         match self {
+            // An input that has become a constant counts among the weights.
+            Edit::SetType { tensors: Tensors::Weights, .. } if has_new_constants => true,
             Edit::SetType { tensors: Tensors::Named(_), .. }
             | Edit::SetOperands { .. }
             | Edit::SetInputCount(_)
