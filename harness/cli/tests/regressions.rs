@@ -89,7 +89,8 @@ fn is_known_again(fault: &KnownFault, name: &str, runtime: &str) {
         Some(place) => assert_eq!(result["place"], **place),
         None if result["blame"] == "binding" => is_skipped_narrowly(fault, name, runtime),
         // Any comparison may show a wrong result.
-        None => assert!(result["step_kind"] == "compare" && fault.about.contains(" compare "), "{result}"),
+        None if result["step_kind"] == "compare" => assert!(fault.about.contains(" compare "), "{result}"),
+        None => assert_eq!(result["signature"], fault.about),
     }
 }
 

@@ -171,7 +171,9 @@ impl Promoter {
         let place = self.checkout.list.faults.iter().position(|fault| fault.id == id).expect("it came from this list");
         let mut fault = self.checkout.list.faults[place].clone();
         let mut conditions_added = 0;
-        for list in &finding.when {
+        // An entry with conditions must skip its own case, and none were found for this one's.
+        let takes_conditions = !fault.when.is_empty();
+        for list in finding.when.iter().filter(|_| takes_conditions) {
             // The entry's other runtimes skip it too.
             let mut is_narrow = true;
             for runner in self.other_runtimes.iter_mut().filter(|runner| fault.holds_on(name_of(runner).as_deref())) {

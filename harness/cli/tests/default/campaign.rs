@@ -194,7 +194,8 @@ fn a_stored_campaign_keeps_each_findings_reach_cause_and_site() {
     fuzz(1, &scratch.path("out"), &[&"--time=1"]);
     let kept = |folder: &Path| {
         let state: Value = serde_json::from_slice(&std::fs::read(folder.join("campaign.json")).unwrap()).unwrap();
-        json!([["reach", "cause", "sites"].map(|field| &state["findings"][0][field]), state["invalid_variants"]])
+        let found = &state["findings"][0];
+        json!([found["reach"], found["cause"], found["sites"], state["invalid_variants"]])
     };
     assert_eq!(kept(&scratch.path("out")), kept(&frozen));
 }

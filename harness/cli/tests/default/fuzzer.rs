@@ -3,12 +3,26 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::support::fuzzer::{check_clean_and_useful, check_finds_the_segv, figure, fuzz};
+use scenario::{Case, Model};
+
+use crate::support::fuzzer::{check_clean_and_useful, check_finds_the_segv, figure, fuzz, fuzz_with};
 use crate::support::{Scratch, checkout, said};
 
 #[test]
-fn by_default_it_runs_clean_and_does_useful_work() {
+fn on_the_plain_graphs_it_runs_clean_and_does_useful_work() {
     check_clean_and_useful(std::env::consts::ARCH, 5000);
+}
+
+#[test]
+fn as_typed_it_explores_operator_models_and_composed_ones_and_stops_only_for_news() {
+    let scratch = Scratch::new();
+    let (clean, log) = fuzz_with(&scratch, std::env::consts::ARCH, &[], 1000);
+    assert!(log.contains(if clean { "interp_copy: nothing new" } else { "NEW finding: " }), "{log}");
+    assert!(!clean || figure(&log, "% known faults") < 5.0, "{log}");
+    let inputs = scratch.path("corpus").read_dir().unwrap().map(|it| std::fs::read(it.unwrap().path()).unwrap());
+    let models: Vec<Model> = inputs.filter_map(|bytes| Some(Case::from_bytes(&bytes).ok()?.model)).collect();
+    assert!(models.iter().any(|model| matches!(model, Model::Operator(_))), "{log}");
+    assert!(models.iter().any(|model| matches!(model, Model::Composed(_))), "{log}");
 }
 
 #[test]

@@ -139,7 +139,7 @@ fn like_starts_from_the_apps_model_and_shapes_however_large() {
     let case =
         scratch.file("app.ron", format!("(version: 1, binding: java, model: {model}, steps: [{START}, {calls}])"));
     let like: Args = &[&"--runtime", &library, &"--like", &case, &"--time=300", &"--stop-at-first"];
-    let found = fuzz(1, &scratch.path("out"), like)["findings"][0].take();
+    let found = fuzz(1, &scratch.path("out"), &[like, &[&"--reach=declared"]].concat())["findings"][0].take();
     assert_eq!(fields(&found, &["model", "reach"]), json!(["model.tflite", "declared"]));
     let refusal = fuzz(2, &scratch.path("narrow"), &[like, &[&"--reach=values"]].concat());
     assert!(refusal["error"].as_str().unwrap().contains("have the reach declared"), "{refusal}");

@@ -2,11 +2,16 @@
 
 use super::{Scratch, builder, count, json, run};
 
-/// Whether the fuzzer ended cleanly, and its log.
+/// On the graphs with known arithmetic. The other models may meet a new fault of the library at any time.
 pub(crate) fn fuzz(scratch: &Scratch, arch: &str, allow: &str, runs: u32) -> (bool, String) {
+    fuzz_with(scratch, arch, &[("TFLITE_REPRO_ALLOW_KNOWN", allow), ("TFLITE_REPRO_OPERATORS", "0")], runs)
+}
+
+/// Whether the fuzzer ended cleanly, and its log.
+pub(crate) fn fuzz_with(scratch: &Scratch, arch: &str, variables: &[(&str, &str)], runs: u32) -> (bool, String) {
     std::fs::create_dir(scratch.path("corpus")).unwrap();
     let mut command = builder("cargo");
-    command.env("TFLITE_REPRO_ALLOW_KNOWN", allow);
+    command.envs(variables.iter().copied());
     command
         .args(["fuzz", "run", "--target", &format!("{arch}-unknown-linux-gnu"), "interp_copy"])
         .arg(scratch.path("corpus"));
