@@ -86,11 +86,13 @@ side_by_side() {
 
 # coverage NAME CORPUS COMMAND...: leaves the edges of each function in NAME.coverage. An input that crashes is removed.
 coverage() {
-  local replay=("${@:3}" "$2" "${flags[@]}" -runs=0 -timeout=60 -exact_artifact_path="$1.crash")
+  local replay=("${@:3}" "$2" "${flags[@]}" -runs=0 -timeout=60 -exact_artifact_path="$1.crash") crashing
   # The second run is the slow one, and a race may crash there alone.
   until ASAN_OPTIONS+=:symbolize=0 "${replay[@]}" >"$1.coverage" 2>&1 &&
     ASAN_SYMBOLIZER_PATH=$symbolizer "${replay[@]}" -print_coverage=1 >"$1.coverage" 2>&1; do
-    rm "$2/$(sha1sum <"$1.crash" | cut -c1-40)" "$1.crash" || die "cannot replay $2; see $1.coverage"
+    # A seed is not named by its hash.
+    crashing=$(find "$2" -type f -size "$(stat -c %s "$1.crash")c" -exec cmp -s "$1.crash" {} \; -print -quit)
+    rm "$crashing" "$1.crash" || die "cannot replay $2; see $1.coverage"
   done
 }
 
