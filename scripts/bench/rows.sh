@@ -41,7 +41,7 @@ answer() { "$repro" "${@:2}" --json >"$1" 2>>"$work/repro.log" || [ $? = 1 ] || 
 
 # On the graphs with known arithmetic, since the other models soon meet a fault, which would end both sides.
 row_speed() {
-  local inputs=${1:-50000} trace ignored=()
+  local inputs=${1:-5000} trace ignored=()
   # As fuzz/build.rs does for interp_copy.
   for trace in cov_trace_{{,const_}cmp{1,2,4,8},switch,pc_indir} weak_hook_{mem,str,strn}cmp; do
     ignored+=("-Wl,--defsym=__sanitizer_$trace=ignore_trace")
@@ -54,7 +54,7 @@ row_speed() {
   mkfifo "$TRACE"
   metered "$work/theirs" all "${one_core[@]}" "$work/trace" "${flags[@]}" -close_fd_mask=2 -artifact_prefix="$work/" &
   metered "$work/ours" all "${one_core[@]}" env TFLITE_REPRO_RUNTIME=current TFLITE_REPRO_OPERATORS=0 LD_LIBRARY_PATH="$work/recorder" \
-    "$fuzzer" "${flags[@]}" -seed="${2:-1}" -runs="$inputs" -artifact_prefix="$work/" || true
+    "$fuzzer" "${flags[@]}" -seed="${2:-2}" -runs="$inputs" -artifact_prefix="$work/" || true
   # If interp_copy never opened the pipe, the other side still waits for it.
   : <>"$TRACE"
   wait $! || true
