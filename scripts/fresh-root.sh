@@ -2,7 +2,7 @@
 # For maintainers: times a command in a bare Debian system that has only Rust, and a clone of this checkout's HEAD.
 #   scripts/fresh-root.sh FOLDER SUITE amd64|arm64 COMMAND...
 # FOLDER is made by debootstrap if it is missing, so a second command finds what the first has set up. It needs root.
-# Another architecture runs under QEMU, in a namespace of its own, which takes Linux 6.7 or later.
+# On x86-64, arm64 runs under QEMU, in a namespace of its own, which takes Linux 6.7 or later and rustup.
 set -euo pipefail
 shopt -s inherit_errexit
 . "$(dirname "${BASH_SOURCE[0]}")/setup/common.sh"
@@ -21,15 +21,21 @@ inside() {
 passed_on=({SSL_CERT_FILE,CURL_CA_BUNDLE,PIP_CERT}"=/opt/certificates.crt")
 for name in "${!TFLITE_REPRO_@}"; do passed_on+=("$name=${!name}"); done
 
+# The folder of this machine's version of Rust, for the root's architecture.
+rust_folder() {
+  local toolchain
+  is_foreign || { rustc --print sysroot && return; }
+  toolchain=$(rustc --version | cut -d' ' -f2)-aarch64-unknown-linux-gnu
+  rustup toolchain install --no-self-update --force-non-host --profile minimal "$toolchain" >&2
+  echo "$(rustup show home)/toolchains/$toolchain"
+}
+
 mount_system() { for name in dev proc sys; do mount --rbind "/$name" "$folder/$name"; done; }
 
 finish_system() {
   inside /debootstrap/debootstrap --second-stage >/dev/null
   # That has unmounted /proc.
   mount_system
-  if is_foreign; then
-    inside sh -c 'apt-get update -qq && apt-get install -y -qq --no-install-recommends cargo-web rustc-web' >/dev/null
-  fi
   git clone -q "$root" "$folder/root/tflite-repro"
 }
 
@@ -59,9 +65,8 @@ if is_foreign; then
   # QEMU's default processor spends most of its time on pointer authentication.
   passed_on+=(QEMU_CPU=cortex-a76)
   echo ":aarch64:M::$magic:$mask:$(realpath "$kit/qemu/qemu-aarch64"):FP" >/proc/sys/fs/binfmt_misc/register
-else
-  mount --bind -o ro "$(rustc --print sysroot)" "$folder/opt/rust"
 fi
+mount --bind -o ro "$(rust_folder)" "$folder/opt/rust"
 mount_system
 [ -e "$folder/root/tflite-repro" ] || finish_system
 TIMEFORMAT='It took %0lR, and %0lU + %0lS of processor time.'
