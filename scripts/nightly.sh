@@ -35,6 +35,7 @@ restore() {
   # A library of the user's own stands in for the profile's.
   [[ ! -f $runtime && $runtime != own ]] || built=2.14
   [[ $profile != arm64-* ]] || fuzzer=fuzz-arm64
+  [[ $profile != *-guard ]] || fuzzer+=-guard
   [ -n "${NIGHTLY_IS_SET_UP:-}" ] || "$here/setup.sh" "$fuzzer@$built" "$profile@$built"
   mkdir -p "$results"
 }

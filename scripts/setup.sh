@@ -21,6 +21,8 @@ usage: scripts/setup.sh PART...
   java-asan, java-guard   host-asan or host-guard, with the java binding
   fuzz                    cargo fuzz run interp_copy, on the runtime current
   fuzz-arm64              the same with --target aarch64-unknown-linux-gnu
+  fuzz-guard              a campaign on host-guard, for a machine on which ASan cannot start
+  fuzz-arm64-guard        the same on arm64-guard, for a phone or a Raspberry Pi
   python, python-arm64    the python binding, on the newest of Google's wheels
   wheel, wheel-arm64      that wheel alone, with nothing to compile. A command fetches a wheel in this way when it needs one
   PART@RUNTIME            one of the above with another runtime: $(rows runtime | cut -d' ' -f1 | xargs)
@@ -30,7 +32,7 @@ usage: scripts/setup.sh PART...
   guest                   the arm64 machine that scripts/guest.sh boots
   models                  MediaPipe's models and the wheels that the examples import, for the tests
   clusterfuzz             ClusterFuzz's engine, with which the tests prove .clusterfuzzlite
-  all                     every part above, with its own runtime
+  all                     every part above, with its own runtime, but fuzz-guard on 2.14
   android                 the agent for an app's own Android library; needs ANDROID_NDK_HOME
 TEXT
   exit 2
@@ -46,6 +48,8 @@ read_part() {
   watch-arm64) kind=recorder recipe='' arch=aarch64 && [ "$name" = "$1" ] ;;
   fuzz) kind=fuzzer && read_target host-asan "${other_runtime:-current}" ;;
   fuzz-arm64) kind=fuzzer && read_target arm64-asan "${other_runtime:-current}" ;;
+  fuzz-guard) kind=fuzzer && read_target host-guard "${other_runtime:-current}" && offers c ;;
+  fuzz-arm64-guard) kind=fuzzer && read_target arm64-guard "${other_runtime:-current}" && offers c ;;
   java-asan | java-guard) kind=java && read_target "host-${name#java-}" "$other_runtime" && offers jni ;;
   python | python-arm64) kind=python && read_wheel "${name#python}" "$other_runtime" ;;
   wheel | wheel-arm64) kind=wheel && read_wheel "${name#wheel}" "$other_runtime" ;;
@@ -58,7 +62,7 @@ read_part() {
 
 if [ "$*" = all ]; then
   mapfile -t profiles < <(profile_names)
-  set -- fuzz fuzz-arm64 "${profiles[@]}" java-asan java-guard python python-arm64 watch-java watch-arm64 guest models clusterfuzz
+  set -- fuzz fuzz-arm64 fuzz-guard@2.14 fuzz-arm64-guard "${profiles[@]}" java-asan java-guard python python-arm64 watch-java watch-arm64 guest models clusterfuzz
 fi
 [ $# -gt 0 ] || usage
 for part; do
@@ -118,9 +122,9 @@ for part; do
   android) need_android_agent ;;
   recorder) need_recorder "$arch" ;;
   fuzzer)
-    need_fuzzer "$arch"
-    # The command replays each crash of `cargo fuzz run` through it.
-    [ "$arch" != "$host" ] || need_agent "$arch" asan
+    need_fuzzer "$arch" "$detector"
+    # The command replays each crash through it.
+    need_agent "$arch" "$detector"
     ;;
   profile | java | python) need_agent "$arch" "${detector/noarena/asan}" ;;
   esac

@@ -17,6 +17,7 @@ use arbitrary::{Arbitrary, Unstructured};
 pub use attended::hand_over;
 use exec::Library;
 use exec::agent::Spare;
+use exec::libfuzzer::{pause_guard_pages, with_guard_pages};
 use exec::pool::with_pool;
 use libfuzzer_sys::Corpus;
 use models::Models;
@@ -98,6 +99,7 @@ fn fail(status: i32, message: impl std::fmt::Display) -> ! {
 }
 
 pub fn start() {
+    pause_guard_pages();
     eprintln!("interp_copy: running on {}", RUNTIME.as_deref().unwrap_or("your own library"));
     LazyLock::force(&SKIPPED);
     LazyLock::force(&ALLOWED);
@@ -172,7 +174,8 @@ fn run_bytes(bytes: &[u8], takes_shortcuts: bool) -> Corpus {
     };
     let result = with_pool(takes_shortcuts && shortcuts::may_use_pool(&case), || {
         LEARNT.with_borrow(|learnt| {
-            exec::execute(&LIBRARY, &case, FaultsToSkip { listed: SKIPPED.on(&case.model), learnt }, &mut report)
+            let faults = FaultsToSkip { listed: SKIPPED.on(&case.model), learnt };
+            with_guard_pages(|| exec::execute(&LIBRARY, &case, faults, &mut report))
         })
     });
     result.unwrap_or_else(|error| fail(3, error));
@@ -230,6 +233,10 @@ fn mutant_of(parent: &[u8], seed: u32, vary: fn(Option<Case>, u32, Source) -> Ca
         }
         comparisons::add_to(reach::confine(case, seed), seed).recorded_on(RUNTIME.clone())
     });
+    // The built-in kernels would run all the same, and the known faults of those would not be skipped.
+    if !LIBRARY.has_xnnpack() && case.uses_xnnpack() {
+        case.set_xnnpack(false);
+    }
     REPEATS.with_borrow(|repeats| repeats.shorten(&mut case));
     case
 }

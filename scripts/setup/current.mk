@@ -85,6 +85,8 @@ pthreadpool_flags := -DPTHREADPOOL_USE_FASTPATH=$(if $(filter x86_64,$(ARCH)),1,
 
 CC := clang-$(LLVM) --target=$(ARCH)-linux-gnu -std=gnu11 -D_GNU_SOURCE
 CXX := clang++-$(LLVM) --target=$(ARCH)-linux-gnu -std=c++17
+# The unsanitised build counts its edges too, for a campaign where ASan cannot start.
+flags_plain := -fsanitize-coverage=inline-8bit-counters,pc-table
 flags_asan := -fsanitize=address,fuzzer-no-link
 flags_noarena := $(flags_asan)
 flags_tsan := -fsanitize=thread
@@ -177,13 +179,15 @@ flags:
 
 # ---- Linking
 
+link_plain := -fPIC $(dir $(firstword $(MAKEFILE_LIST)))uncounted.cc
+
 # The sanitizer's runtime comes from the program that loads the library, so the linker cannot refuse undefined symbols.
 # Any other one without a system library's version means that a source file is missing from the lists above.
 $(OUT)/libtensorflowlite_c.so: $(objects)
 	$(file >$(OUT)/objects.txt,$(sort $(objects)))
-	echo '{ global: TfLite*; local: *; };' >$(OUT)/exports.lds
+	echo '{ global: TfLite*; __sanitizer_cov_*; local: *; };' >$(OUT)/exports.lds
 	$(CXX) -shared -fuse-ld=lld -o $@ -Wl,--build-id,--as-needed,--gc-sections,-soname,$(@F) \
-	  -Wl,--version-script,$(OUT)/exports.lds @$(OUT)/objects.txt
+	  -Wl,--version-script,$(OUT)/exports.lds @$(OUT)/objects.txt $(link_$(BUILD))
 	if nm -DCu $@ | grep ' U ' | grep -Ev '@|__(asan|hwasan|tsan|sanitizer|sancov)_'; then \
 	  echo 'no source file that current.mk lists defines the symbols above'; exit 1; fi
 	rm $(OUT)/objects.txt $(OUT)/exports.lds

@@ -137,11 +137,13 @@ need_android_agent() {
   keep "${CARGO_TARGET_DIR:-$root/target}/$triple/release/tflite-repro-agent" agents/aarch64-android
 }
 
-# need_fuzzer ARCH
+# need_fuzzer ARCH asan|guard
 need_fuzzer() {
+  local name=$1-interp_copy own=()
+  [ "$2" = asan ] || name=$1-guard-interp_copy own=(--sanitizer none --features guard-heap)
   need_cargo_fuzz
   need_tflitec "$1"
-  say "building the fuzz target for $1"
-  building="the fuzz target" usual_seconds=240 build fuzz build --target "$1-unknown-linux-gnu" interp_copy
-  keep "${CARGO_TARGET_DIR:-$root/target}/$1-unknown-linux-gnu/release/interp_copy" "fuzzers/$1-interp_copy"
+  say "building the fuzz target for $1 ($2)"
+  building="the fuzz target" usual_seconds=240 build fuzz build --target "$1-unknown-linux-gnu" "${own[@]}" interp_copy
+  keep "${CARGO_TARGET_DIR:-$root/target}/$1-unknown-linux-gnu/release/interp_copy" "fuzzers/$name"
 }

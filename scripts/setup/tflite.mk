@@ -28,6 +28,8 @@ objects := $(objects:%/subgraph.o=%/subgraph.noarena.o)
 endif
 
 CXX := clang++-$(LLVM) --target=$(ARCH)-linux-gnu
+# The unsanitised build counts its edges too, for a campaign where ASan cannot start.
+flags_plain := -fsanitize-coverage=inline-8bit-counters,pc-table
 flags_asan := -fsanitize=address,fuzzer-no-link
 flags_noarena := $(flags_asan)
 flags_tsan := -fsanitize=thread
@@ -40,12 +42,12 @@ CXXFLAGS := -std=c++17 -O1 -gline-tables-only -fdebug-compilation-dir=. -fPIC -f
 
 libs := $(DEPS)/usr/lib/$(ARCH)-linux-gnu
 # The sanitizer's runtime comes from the program that loads the library.
-link_plain := -Wl,--no-undefined
+link_plain := -Wl,--no-undefined -fPIC $(dir $(SHIM))uncounted.cc
 link_tsan := -Wl,--wrap=_ZN3ruy10ThreadPool11ExecuteImplEiiPNS_4TaskE
 shim_tsan := -DANNOTATE_RUY
 
 $(OUT)/$(library): $(objects) $(SHIM)
-	echo '{ global: TfLite*; Java_*; JNI_On*; local: *; };' >$(OUT)/exports.lds
+	echo '{ global: TfLite*; Java_*; JNI_On*; __sanitizer_cov_*; local: *; };' >$(OUT)/exports.lds
 	$(CXX) $(CXXFLAGS) -fno-sanitize=all -g0 $(shim_$(BUILD)) -c $(SHIM) -o $(OUT)/shim.o
 	$(CXX) -shared -fuse-ld=lld -o $@ $(link_$(BUILD)) -Wl,--build-id,--as-needed,-soname,$(@F) \
 	  -Wl,--version-script,$(OUT)/exports.lds -Wl,--disable-new-dtags,-rpath,'$$ORIGIN' $(sort $(objects)) $(OUT)/shim.o \

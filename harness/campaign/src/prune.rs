@@ -44,7 +44,7 @@ pub fn prune(corpora: &[PathBuf], out: &Path, profile: Profile, settings: &Setti
     let inputs = files::find_cases(corpora).or_bad_input()?;
     let draft = Draft::open(out).or_bad_input()?;
     let recorded = inputs.iter().find_map(|input| Case::from_bytes(&std::fs::read(input).ok()?).ok()?.runtime);
-    let runner = Runner::new(profile, &settings.following(recorded.as_deref(), profile)?)?;
+    let runner = Runner::new(profile, &settings.for_fuzzing(recorded.as_deref(), profile)?)?;
     if runner.device().is_some() {
         return Err(Failure::Input(anyhow!("prune runs on this machine; leave out --device")));
     }

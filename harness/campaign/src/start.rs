@@ -39,11 +39,11 @@ fn runner_after(earlier: Option<State>, profile: Option<Profile>, settings: &run
     let asked = profile.or(Profile::of_host(Detector::Asan)).expect("the table has a host profile with ASan");
     asked.check_can_fuzz()?;
     let settings = match earlier {
-        Some(state) => settings.following(state.runtime.as_deref(), asked)?,
+        Some(state) => settings.for_fuzzing(state.runtime.as_deref(), asked)?,
         None if profile.is_none() && settings.runtime == RuntimeChoice::Unstated => {
             settings.with_runtime(RuntimeChoice::Named(RuntimeId::for_fuzzing()))
         }
-        None => settings.clone(),
+        None => settings.for_fuzzing(None, asked)?,
     };
     let mut runner = Runner::new(asked, &settings)?;
     runner.reuse_agent();

@@ -27,6 +27,26 @@ int TfLiteInterpreterInvoke(void *interpreter) {
   static int invokes, is_damaged;
   if (++invokes == 100) is_damaged = mkdir("damaged", 0700) == 0;
   if (is_damaged && invokes > 500) abort();
+#elif defined(read_past_a_block)
+  /* First it takes more addresses than the guard allocator has, as a fuzzer does within minutes. */
+  for (int count = 0; count < 300; count++) {
+    void *volatile large = malloc((size_t)1 << 30);
+    free(large);
+  }
+  volatile char *block = malloc(256);
+  (void)block[256];
+  free((char *)block);
+#elif defined(overrun_small_blocks)
+  /* Blocks this small have no guard. The C library notices the damage, and aborts while it holds its lock.
+     First its cache, which needs no lock, is emptied. */
+  for (int count = 0; count < 1000; count++) {
+    void *volatile kept = malloc(count % 128);
+    (void)kept;
+  }
+  for (;;) {
+    volatile char *block = malloc(24);
+    for (int place = 0; place < 40; place++) block[place] = -1;
+  }
 #elif defined(hang)
   for (;;) pause();
 #endif

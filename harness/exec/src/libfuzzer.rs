@@ -1,6 +1,10 @@
-//! Settings of libFuzzer and ASan that can be made only through symbols. `fuzz/build.rs` has the linker's part.
+//! Settings of libFuzzer and of its detector, most of which can be made only through symbols. `fuzz/build.rs` has the
+//! linker's part.
 
 use std::ffi::{CStr, c_char, c_int};
+
+#[cfg(feature = "guard-heap")]
+use crate::agent::guard_heap::Pause;
 
 /// Gives a fuzzer default flags for libFuzzer and default options for ASan. Those of its caller override both.
 #[macro_export]
@@ -47,3 +51,31 @@ pub unsafe fn insert_flags(count: &mut c_int, words: &mut *const *const c_char, 
 /// Stands in for libFuzzer's record of each comparison, which only its own mutators read.
 #[unsafe(no_mangle)]
 extern "C" fn tflite_repro_ignore_trace() {}
+
+/// libFuzzer asks this before it reports a crash, and reports only the first. A sanitizer has its own.
+#[cfg(all(feature = "guard-heap", not(feature = "recorder")))]
+#[unsafe(no_mangle)]
+extern "C" fn __sanitizer_acquire_crash_state() -> c_int {
+    crate::agent::guard_heap::note_crash().into()
+}
+
+/// Runs a case. From its end until the next one starts, a fuzzer with guard pages gives none to new blocks: libFuzzer's
+/// corpus would use up the blocks that can have one.
+pub fn with_guard_pages<T>(run_case: impl FnOnce() -> T) -> T {
+    #[cfg(feature = "guard-heap")]
+    BETWEEN_CASES.take();
+    let result = run_case();
+    pause_guard_pages();
+    result
+}
+
+/// Gives no guard pages until [`with_guard_pages`] is next called.
+pub fn pause_guard_pages() {
+    #[cfg(feature = "guard-heap")]
+    BETWEEN_CASES.set(Some(Pause::begin()));
+}
+
+#[cfg(feature = "guard-heap")]
+thread_local! {
+    static BETWEEN_CASES: std::cell::Cell<Option<Pause>> = const { std::cell::Cell::new(None) };
+}

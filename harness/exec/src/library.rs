@@ -133,6 +133,11 @@ impl Library {
         self.resolver.as_ref().filter(|_| self.resolves_operators.load(Ordering::Relaxed))
     }
 
+    /// Whether a case can ask for the XNNPACK delegate.
+    pub fn has_xnnpack(&self) -> bool {
+        self.xnnpack.is_some()
+    }
+
     /// The file that was really loaded.
     pub fn path(&self) -> std::io::Result<std::path::PathBuf> {
         let (name, _) = module_at(self.core.invoke as usize).ok_or(std::io::ErrorKind::NotFound)?;

@@ -33,6 +33,7 @@ pub(crate) struct Launcher {
     pub(crate) profile: Profile,
     pub(crate) target: Target,
     transport: Transport,
+    system: System,
     agent: PathBuf,
     /// For a user's library: a folder that holds it under the name that the agent loads.
     users_library: Option<Scratch>,
@@ -67,6 +68,7 @@ impl Launcher {
             profile,
             target: settings.target_of(profile),
             transport: Transport::Here,
+            system,
             agent: PathBuf::new(),
             users_library,
             reuses_agent: false,
@@ -75,7 +77,7 @@ impl Launcher {
         if settings.device.is_none() && profile.arch().is_emulated() {
             launcher.transport = Transport::Qemu(launcher.qemu()?);
         }
-        launcher.agent = launcher.find_agent(system)?;
+        launcher.agent = launcher.find_agent()?;
         // A wheel that was asked for by name is fetched when a case needs it.
         if settings.device.is_none() && matches!(settings.runtime, RuntimeChoice::Named(name) if name.is_wheel()) {
             return Ok(launcher);
@@ -100,8 +102,8 @@ impl Launcher {
         self.settings.kit.need(name, &what, &self.setup_part(Binding::C)).or_environment()
     }
 
-    fn find_agent(&self, system: System) -> Result<PathBuf> {
-        match system {
+    fn find_agent(&self) -> Result<PathBuf> {
+        match self.system {
             System::Glibc => self.need(&self.target.agent()),
             System::Android => {
                 let what = "the agent for Android, which needs an NDK,";
@@ -260,16 +262,20 @@ impl Launcher {
 
     fn fuzzer_file(&self) -> Result<PathBuf> {
         self.profile.check_can_fuzz()?;
-        let is_arm64_profile = !self.profile.is_host() && self.target.arch == Arch::Aarch64;
-        let mut parts = String::from(if is_arm64_profile { "fuzz-arm64" } else { "fuzz" });
-        if self.target.runtime != RuntimeId::for_fuzzing() {
-            parts += &format!("@{}", self.target.runtime);
+        let Target { arch, runtime, detector } = self.target;
+        if self.system == System::Android || !(self.has_users_library() || runtime.is_built_from_source()) {
+            let message = "a campaign needs a glibc library that counts its edges, such as the runtime current";
+            return Err(Failure::Input(anyhow!(message)));
+        }
+        let on_arm64 = if !self.profile.is_host() && arch == Arch::Aarch64 { "-arm64" } else { "" };
+        let with_guard = if detector == Detector::Guard { "-guard" } else { "" };
+        let mut parts = format!("fuzz{on_arm64}{with_guard}");
+        if runtime != RuntimeId::for_fuzzing() && runtime.is_built_from_source() {
+            parts += &format!("@{runtime}");
         }
         parts += &format!(" {}", self.setup_part(Binding::C));
-        self.settings
-            .kit
-            .need(&format!("fuzzers/{}-interp_copy", self.target.arch), "the fuzzer", &parts)
-            .or_environment()
+        let name = format!("fuzzers/{arch}{with_guard}-interp_copy");
+        self.settings.kit.need(&name, "the fuzzer", &parts).or_environment()
     }
 
     pub(crate) fn fuzzer(&self) -> Result<Command> {

@@ -77,6 +77,18 @@ impl Settings {
         Ok(if replaces_own { self.with_runtime(RuntimeChoice::Named(runtime)) } else { self.clone() })
     }
 
+    /// These settings for a campaign or a corpus that has recorded this runtime.
+    ///
+    /// Google's build counts no edges, so its profile takes the recorded runtime, or else the one for fuzzing.
+    pub fn for_fuzzing(&self, recorded: Option<&str>, asked: Profile) -> Result<Self> {
+        if self.runtime != RuntimeChoice::Unstated || self.profile_for(asked)?.runtime().is_built_from_source() {
+            return self.following(recorded, asked);
+        }
+        let runtime = recorded.map_or(Ok(RuntimeId::for_fuzzing()), str::parse);
+        let runtime = runtime.context("cannot use the runtime that was recorded").or_bad_input()?;
+        Ok(self.with_runtime(RuntimeChoice::Named(runtime)))
+    }
+
     /// These settings for a stored case. One whose binding needs a wheel takes the one that it names, or the newest.
     pub fn for_case(&self, case: &Case, asked: Profile) -> Result<Self> {
         if !case.binding.abilities().interface.is_in_wheel() {

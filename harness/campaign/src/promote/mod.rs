@@ -65,7 +65,7 @@ struct Promoter {
 impl Promoter {
     fn new(checkout: Checkout, state: &State, settings: &Settings) -> Result<Self> {
         let own: Profile = state.profile.parse().or_bad_input()?;
-        let mut campaigns = Runner::new(own, &settings.following(state.runtime.as_deref(), own)?)?;
+        let mut campaigns = Runner::new(own, &settings.for_fuzzing(state.runtime.as_deref(), own)?)?;
         campaigns.reuse_agent();
         let with = |profile, runtime| {
             let mut runner = Runner::new(profile, &settings.with_runtime(RuntimeChoice::Named(runtime))).ok()?;

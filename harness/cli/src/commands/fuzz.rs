@@ -36,7 +36,7 @@ pub(crate) struct Args {
     /// A new or empty folder, or that of a campaign to resume
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// host-asan, host-noarena or arm64-asan, each with 2.14 unless --runtime is given [default: host-asan with the runtime current]
+    /// host-asan, host-noarena, host-guard or arm64-asan, each with 2.14 unless --runtime is given, or arm64-guard with current [default: host-asan with the runtime current, or guard pages on a device where ASan cannot start]
     #[arg(long, value_parser = profile_name(), hide_possible_values = true)]
     profile: Option<Profile>,
     /// Workers [default: one for each core of the machine that they run on]

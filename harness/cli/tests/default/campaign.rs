@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::support::campaign::{check_known_finding, fuzz};
+use crate::support::campaign::{check_known_finding, copy_frozen, fuzz};
 use crate::support::{KNOWN, START, Scratch, checkout, count, json, model_bytes, program, run, wait_until};
 
 /// The instrumented library, with a fault of `planted.c` around it.
@@ -62,7 +62,8 @@ fn a_killed_campaign_leaves_no_worker_and_resumes_with_all_that_it_had() {
     let out = scratch.path("out");
     let mut command = program();
     command
-        .args(["fuzz", "--time=300", "--jobs=1", "--seed=1", "--no-operators", "--allow-known", KNOWN, "--out"])
+        .args(["fuzz", "--time=300", "--jobs=1", "--seed=1", "--no-operators", "--reach=declared"])
+        .args(["--allow-known", KNOWN, "--out"])
         .arg(&out);
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let corpus = || std::fs::read_dir(out.join("corpus")).map_or(0, Iterator::count);
@@ -103,18 +104,16 @@ fn what_cannot_be_fuzzed_is_refused_with_its_cause() {
         error(&[&"--model", &scratch.file("m.tflite", "version https://git-lfs.github.com/spec/v1")])
             .contains("Git LFS")
     );
-    assert!(error(&[&"--profile=host-guard"]).contains("runs on host-asan"));
+    assert!(error(&[&"--profile=host-tsan"]).contains("runs on host-asan"));
+    assert!(error(&[&"--profile=arm64-guard", &"--runtime=own"]).contains("counts its edges"));
     assert!(error(&[&"--allow-known=nope"]).contains("no known fault"));
     assert!(fuzz(2, &scratch.path(""), &[&"--time=1"])["error"].to_string().contains("no empty folder"));
 }
 
 #[test]
 fn a_stored_campaign_of_version_1_resumes() {
-    let (scratch, frozen) = (Scratch::new(), checkout("harness/cli/tests/frozen/campaign-v1"));
-    for name in ["campaign.json", "findings/add-sigabrt.ron"] {
-        std::fs::create_dir_all(scratch.path("out/findings")).unwrap();
-        std::fs::copy(frozen.join(name), scratch.path("out").join(name)).unwrap();
-    }
+    let scratch = Scratch::new();
+    copy_frozen("campaign-v1", &scratch.path("out"));
     let found = fuzz(1, &scratch.path("out"), &[&"--time=1"])["findings"][0].take();
     assert_eq!(run(0, found["case"].as_str().unwrap().as_ref(), "host-asan", &[])["signature"], found["signature"]);
 }
@@ -187,10 +186,7 @@ fn pruning_drops_what_adds_no_edge_and_outlasts_an_input_that_crashes() {
 #[test]
 fn a_stored_campaign_keeps_each_findings_reach_cause_and_site() {
     let (scratch, frozen) = (Scratch::new(), checkout("harness/cli/tests/frozen/campaign-v1-reach"));
-    std::fs::create_dir_all(scratch.path("out/findings")).unwrap();
-    for name in ["campaign.json", "findings/fully-connected-overflow-2.ron"] {
-        std::fs::copy(frozen.join(name), scratch.path("out").join(name)).unwrap();
-    }
+    copy_frozen("campaign-v1-reach", &scratch.path("out"));
     fuzz(1, &scratch.path("out"), &[&"--time=1"]);
     let kept = |folder: &Path| {
         let state: Value = serde_json::from_slice(&std::fs::read(folder.join("campaign.json")).unwrap()).unwrap();

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use crate::support::bundle::export;
-use crate::support::campaign::fuzz;
-use crate::support::{Args, Scratch, checkout, json, known_faults, read, refused, regression, run};
+use crate::support::campaign::{copy_frozen, fuzz};
+use crate::support::{Args, Scratch, json, known_faults, read, refused, regression, run};
 
 const CURRENT: Args = &[&"--runtime=current"];
 
@@ -73,11 +73,8 @@ fn a_campaign_records_its_runtime_and_keeps_to_it() {
 
 #[test]
 fn a_stored_campaign_on_current_resumes_there() {
-    let (scratch, frozen) = (Scratch::new(), checkout("harness/cli/tests/frozen/campaign-v1-runtime"));
-    std::fs::create_dir_all(scratch.path("out/findings")).unwrap();
-    for name in ["campaign.json", "findings/increment-sigsegv.ron"] {
-        std::fs::copy(frozen.join(name), scratch.path("out").join(name)).unwrap();
-    }
+    let scratch = Scratch::new();
+    copy_frozen("campaign-v1-runtime", &scratch.path("out"));
     let found = fuzz(0, &scratch.path("out"), &[&"--time=1"])["findings"][0].take();
     let result = run(0, found["case"].as_str().unwrap().as_ref(), "host-asan", &[]);
     assert_eq!(json!([found["runtime"], result["runtime"]["name"]]), json!(["current", "current"]));

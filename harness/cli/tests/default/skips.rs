@@ -33,11 +33,11 @@ fn a_condition_that_is_too_wide_is_named_and_can_be_learnt_anew() {
 }
 
 /// As `cargo fuzz run` starts it, on the corpus in the scratch folder.
-fn attend(scratch: &Scratch, runtime: impl AsRef<std::ffi::OsStr>, runs: u32) -> Command {
+fn attend(scratch: &Scratch, runtime: impl AsRef<std::ffi::OsStr>, reach: &str, runs: u32) -> Command {
     std::fs::create_dir_all(scratch.path("corpus")).unwrap();
     let mut command = program();
     command.env("TFLITE_REPRO_RUNTIME", &runtime).env("TFLITE_REPRO_OPERATORS", "0");
-    command.env("TMPDIR", env!("CARGO_TARGET_TMPDIR"));
+    command.env("TFLITE_REPRO_REACH", reach).env("TMPDIR", env!("CARGO_TARGET_TMPDIR"));
     command.args(["attend", "--runtime"]).arg(runtime);
     command
         .arg(checkout(&format!(".kit/fuzzers/{}-interp_copy", std::env::consts::ARCH)))
@@ -49,14 +49,14 @@ fn attend(scratch: &Scratch, runtime: impl AsRef<std::ffi::OsStr>, runs: u32) ->
 #[test]
 fn an_attended_fuzzer_goes_on_past_a_listed_fault() {
     let scratch = Scratch::new();
-    let (_, log) = said(0, attend(&scratch, "current", 5000).env("TFLITE_REPRO_ALLOW_KNOWN", KNOWN));
+    let (_, log) = said(0, attend(&scratch, "current", "declared", 5000).env("TFLITE_REPRO_ALLOW_KNOWN", KNOWN));
     assert!(log.contains("known finding: ") && log.contains("Done 5000 runs"), "{log}");
 }
 
 #[test]
 fn a_listed_fault_in_the_corpus_does_not_stop_it() {
     let (scratch, mut case) = (Scratch::new(), read(&regression("conv-no-channels")));
-    let mut command = attend(&scratch, "current", 2);
+    let mut command = attend(&scratch, "current", "any", 2);
     (case.explore, case.expect) = (Some(Explore { allow: vec!["all".into()], ..Explore::default() }), Expect::NoFault);
     scratch.file("corpus/given", case.recorded_on(Some("current".into())).to_artifact().unwrap());
     let (_, log) = said(0, &mut command);
@@ -67,7 +67,7 @@ fn a_listed_fault_in_the_corpus_does_not_stop_it() {
 fn an_attended_fuzzer_stops_for_a_planted_fault_and_keeps_its_case() {
     let scratch = Scratch::new();
     let library = planted_in(&scratch, "crash_on_one_element", std::env::consts::ARCH, "asan");
-    let (_, log) = said(1, &mut attend(&scratch, &library, 100_000));
+    let (_, log) = said(1, &mut attend(&scratch, &library, "declared", 100_000));
     let case = log.split_once("Its minimised case is ").unwrap_or_else(|| panic!("{log}")).1.lines().next().unwrap();
     assert!(read(case.as_ref()).expect.is_fault());
 }
@@ -76,6 +76,6 @@ fn an_attended_fuzzer_stops_for_a_planted_fault_and_keeps_its_case() {
 fn a_fuzzer_whose_memory_is_damaged_starts_afresh() {
     let scratch = Scratch::new();
     let library = planted_in(&scratch, "damage_once", std::env::consts::ARCH, "asan");
-    let (_, log) = said(0, &mut attend(&scratch, &library, 2000));
+    let (_, log) = said(0, &mut attend(&scratch, &library, "declared", 2000));
     assert_eq!([log.matches("runs clean on its own").count(), log.matches("interp_copy: running on").count()], [1, 2]);
 }

@@ -1,7 +1,8 @@
 //! All that the commands print when they run the real library.
 
+use crate::support::Scratch;
+use crate::support::campaign::copy_frozen;
 use crate::support::snapshot::Snapshot;
-use crate::support::{Scratch, checkout};
 
 /// What differs between runs, machines and builds of the library.
 const LIVE: Snapshot = Snapshot {
@@ -20,13 +21,10 @@ const LIVE: Snapshot = Snapshot {
 
 /// The stored campaign, which has one finding, and a checkout that does not know it yet.
 fn stored_campaign(scratch: &Scratch) {
-    for folder in ["campaign/findings", "checkout/fuzz", "checkout/corpora/regressions"] {
+    for folder in ["checkout/fuzz", "checkout/corpora/regressions"] {
         std::fs::create_dir_all(scratch.path(folder)).unwrap();
     }
-    for name in ["campaign.json", "findings/add-sigabrt.ron"] {
-        let stored = checkout("harness/cli/tests/frozen/campaign-v1").join(name);
-        std::fs::copy(stored, scratch.path("campaign").join(name)).unwrap();
-    }
+    copy_frozen("campaign-v1", &scratch.path("campaign"));
     scratch.file("checkout/fuzz/known-faults.ron", "(version: 1, faults: [])");
 }
 
@@ -82,7 +80,8 @@ fn doctor() {
 fn fuzz() {
     Snapshot {
         name: "fuzz",
-        arguments: "fuzz --profile host-asan --time 1 --jobs 1 --seed 1 --no-operators --out campaign",
+        // At any other reach, the second of fuzzing may add a finding to the stored one.
+        arguments: "fuzz --profile host-asan --time 1 --jobs 1 --seed 1 --no-operators --reach values --out campaign",
         status: 1,
         prepare: stored_campaign,
         varying_fields: &["corpus", "edges", "executions", "frames", "operators", "seconds", "timeline", "worker_mib"],

@@ -93,7 +93,8 @@ fn a_report_is_reproduced_and_its_bundle_names_the_device() {
 #[test]
 fn a_campaign_finds_a_known_fault_and_minimize_keeps_it() {
     let (guest, scratch) = (guest(), Scratch::new());
-    let args: Args = &[&"fuzz", &"--time=600", &"--jobs=1", &"--seed=1", &"--no-operators", &"--stop-at-first"];
+    let args: Args =
+        &[&"fuzz", &"--time=600", &"--jobs=1", &"--seed=1", &"--no-operators", &"--reach=declared", &"--stop-at-first"];
     let answer = json_of(0, guest.command(ADB, args).args(["--allow-known", KNOWN, "--out"]).arg(scratch.path("out")));
     let found = &answer["findings"][0];
     assert_eq!(json!([answer["profile"], found["known_as"]]), json!(["arm64-asan", KNOWN]));

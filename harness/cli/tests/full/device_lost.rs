@@ -53,7 +53,8 @@ fn kept_its_results(replay: Started) {
 fn the_guest_is_pulled_away() {
     let (guest, scratch) = (Guest::boot("4k"), Scratch::new());
     let (out, smaller) = (scratch.path("out"), scratch.path("smaller.ron"));
-    let fuzz: Args = &[&"fuzz", &"--time=3600", &"--jobs=1", &"--seed=1", &"--no-operators", &"--out", &out];
+    let fuzz: Args =
+        &[&"fuzz", &"--time=3600", &"--jobs=1", &"--seed=1", &"--no-operators", &"--reach=declared", &"--out", &out];
     let campaign = Started::until(&guest, "GUEST_SSH", fuzz, " inputs, ", 1);
     wait_until(|| out.join("corpus").read_dir().unwrap().count() >= 10);
     let replay = replay(&guest, "GUEST_ADB");
@@ -68,7 +69,10 @@ fn the_guest_is_pulled_away() {
     let answer = campaign.lost();
     assert_eq!(json!([answer["findings"], answer["device"]["page_size"]]), json!([[], 4096]));
     let kept: Vec<_> = out.join("corpus").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
-    let resumed = json(0, &[&"fuzz", &"--time=15", &"--no-operators", &"--profile=arm64-asan", &"--out", &out]);
+    let resumed = json(
+        0,
+        &[&"fuzz", &"--time=15", &"--no-operators", &"--reach=declared", &"--profile=arm64-asan", &"--out", &out],
+    );
     assert!(count(&resumed["executions"]) > count(&answer["executions"]));
     assert!(kept.iter().all(|input| input.exists()) && resumed["timeline"][0] == answer["timeline"][0], "{resumed}");
 }

@@ -3,7 +3,9 @@
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use crate::support::{Scratch, program, regression, said};
+use serde_json::json;
+
+use crate::support::{KNOWN, Scratch, checkout, count, json_of, planted_in, program, regression, said};
 
 /// In the place of `ssh`: a shell on this machine that may use 2^39 bytes of addresses.
 const NARROW_SHELL: &str = "#!/bin/sh\nfor script; do :; done\nulimit -v 536870912\nexec sh -c \"$script\"\n";
@@ -33,11 +35,72 @@ fn guard_pages_take_the_place_of_asan_and_the_user_hears_why() {
 fn asan_really_cannot_start_there() {
     let (agent, scratch) = (format!(".kit/agents/{}-asan", std::env::consts::ARCH), Scratch::new());
     let mut shell = Command::new("sh");
-    shell
-        .arg(scratch.file("shell", NARROW_SHELL))
-        .arg("exec \"$AGENT\"")
-        .env("AGENT", crate::support::checkout(&agent));
-    let libraries = crate::support::checkout(&format!(".kit/runtimes/{}-asan", std::env::consts::ARCH));
+    shell.arg(scratch.file("shell", NARROW_SHELL)).arg("exec \"$AGENT\"").env("AGENT", checkout(&agent));
+    let libraries = checkout(&format!(".kit/runtimes/{}-asan", std::env::consts::ARCH));
     let log = shell.env("LD_LIBRARY_PATH", libraries).output().unwrap().stderr;
     assert!(String::from_utf8_lossy(&log).contains("AddressSanitizer failed to allocate"), "{log:?}");
+}
+
+const TO_FIRST_FINDING: [&str; 6] =
+    ["--time=300", "--jobs=1", "--seed=1", "--no-operators", "--reach=declared", "--stop-at-first"];
+
+#[test]
+fn a_campaign_there_counts_edges_and_only_guard_pages_show_its_planted_overrun() {
+    let (folder, scratch) = (tempfile::tempdir().unwrap(), Scratch::new());
+    let fuzz = |out: &str| {
+        let mut command = on_narrow_device(folder.path(), "fuzz");
+        command.arg("--out").arg(scratch.path(out));
+        command
+    };
+    let control = ["--runtime=2.14", "--time=5", "--jobs=1", "--no-operators", "--reach=declared"];
+    let clean = json_of(0, fuzz("clean").args(control));
+    assert_eq!(
+        json!([clean["profile"], clean["device"]["address_bits"], clean["findings"]]),
+        json!(["host-guard", 39, []])
+    );
+    // tflitec alone has a few hundred.
+    assert!(count(&clean["edges"]) > 2000, "{clean}");
+
+    let library = planted_in(&scratch, "read_past_a_block", std::env::consts::ARCH, "plain");
+    let found = json_of(1, fuzz("planted").args(TO_FIRST_FINDING).arg("--runtime").arg(library))["findings"][0].take();
+    assert!(found["signature"].as_str().unwrap().starts_with("SIGSEGV"), "{found}");
+}
+
+#[test]
+fn a_worker_there_reports_a_planted_overrun_that_damages_the_c_librarys_heap() {
+    let (folder, scratch) = (tempfile::tempdir().unwrap(), Scratch::new());
+    let library = planted_in(&scratch, "overrun_small_blocks", std::env::consts::ARCH, "plain");
+    let mut command = on_narrow_device(folder.path(), "fuzz");
+    command.args(TO_FIRST_FINDING).arg("--runtime").arg(library).arg("--out").arg(scratch.path("out"));
+    let found = json_of(1, &mut command)["findings"][0].take();
+    assert!(found["signature"].as_str().unwrap().starts_with("SIGABRT"), "{found}");
+}
+
+/// This checkout's kit, with a QEMU that gives its program the addresses of a phone.
+fn kit_with_narrow_qemu(scratch: &Scratch) -> std::path::PathBuf {
+    let kit = scratch.path("kit");
+    std::fs::create_dir_all(kit.join("qemu")).unwrap();
+    for name in ["agents", "fuzzers", "llvm", "runtimes", "qemu/sysroot"] {
+        std::os::unix::fs::symlink(checkout(".kit").join(name), kit.join(name)).unwrap();
+    }
+    std::os::unix::fs::symlink(checkout(".kit/qemu/qemu-aarch64"), kit.join("qemu/wide")).unwrap();
+    let qemu = scratch.file("kit/qemu/qemu-aarch64", "#!/bin/sh\nexec \"${0%/*}/wide\" -R 512G \"$@\"\n");
+    std::fs::set_permissions(qemu, PermissionsExt::from_mode(0o755)).unwrap();
+    kit
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn on_aarch64_with_39_bits_a_campaign_finds_the_segv_with_guard_pages_and_cannot_start_with_asan() {
+    let scratch = Scratch::new();
+    let kit = kit_with_narrow_qemu(&scratch);
+    let fuzz = |status, profile: &str| {
+        let mut command = program();
+        command.env("TFLITE_REPRO_KIT", &kit).arg("fuzz").args(TO_FIRST_FINDING).args(["--allow-known", KNOWN]);
+        json_of(status, command.args(["--runtime=current", "--profile", profile, "--out"]).arg(scratch.path(profile)))
+    };
+    let answer = fuzz(0, "arm64-guard");
+    assert_eq!(json!([answer["findings"][0]["known_as"], answer["findings"][0]["blame"]]), json!([KNOWN, "binding"]));
+    let refusal = fuzz(3, "arm64-asan");
+    assert!(refusal["error"].as_str().unwrap().contains("AddressSanitizer"), "{refusal}");
 }

@@ -1,14 +1,25 @@
 //! Runs `fuzz`, and has the check that each architecture gets.
 
 use std::path::Path;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::{Args, KNOWN, Scratch, count, json, run};
+use super::{Args, KNOWN, Scratch, checkout, count, json, run, said};
 
+/// On the graphs with known arithmetic, and unless `more` gives a reach, at the shapes that they declare. Anywhere else
+/// a real fault of the library may come up at any time, beside the one that a test is after.
 pub(crate) fn fuzz(status: i32, out: &Path, more: Args) -> Value {
     let args: Args = &[&"fuzz", &"--out", &out, &"--seed=1", &"--jobs=1", &"--no-operators"];
-    json(status, &[args, more].concat())
+    let has_reach = more.iter().any(|word| word.as_ref().to_string_lossy().starts_with("--reach"));
+    let reach: Args = if has_reach { &[] } else { &[&"--reach=declared"] };
+    json(status, &[args, reach, more].concat())
+}
+
+/// Copies a campaign of `tests/frozen` to `out`, where a test may change it.
+pub(crate) fn copy_frozen(name: &str, out: &Path) {
+    let frozen = checkout("harness/cli/tests/frozen").join(name);
+    said(0, Command::new("cp").arg("-RT").arg(frozen).arg(out));
 }
 
 pub(crate) fn check_known_finding(profile: &str) {

@@ -2,9 +2,12 @@
 
 use super::{Scratch, builder, count, json, run};
 
-/// On the graphs with known arithmetic. The other models may meet a new fault of the library at any time.
+/// On the graphs with known arithmetic, at the shapes that they declare. Anywhere else a real fault of the library may
+/// come up at any time.
 pub(crate) fn fuzz(scratch: &Scratch, arch: &str, allow: &str, runs: u32) -> (bool, String) {
-    fuzz_with(scratch, arch, &[("TFLITE_REPRO_ALLOW_KNOWN", allow), ("TFLITE_REPRO_OPERATORS", "0")], runs)
+    let variables =
+        [("TFLITE_REPRO_ALLOW_KNOWN", allow), ("TFLITE_REPRO_OPERATORS", "0"), ("TFLITE_REPRO_REACH", "declared")];
+    fuzz_with(scratch, arch, &variables, runs)
 }
 
 /// Whether the fuzzer ended cleanly, and its log.

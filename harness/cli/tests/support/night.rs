@@ -4,7 +4,7 @@ use std::process::Command;
 
 use super::{KNOWN, Scratch, builder, checkout, regression};
 
-pub(crate) const QUICK: &str = "--no-operators --jobs 1 --seed 1 --stop-at-first";
+pub(crate) const QUICK: &str = "--no-operators --reach declared --jobs 1 --seed 1 --stop-at-first";
 
 /// A night with one shard and one regression case.
 pub(crate) fn night(scratch: &Scratch, profile: &str) -> Command {

@@ -1,11 +1,12 @@
-//! The malloc of the guard profiles and of `watch --guard`. Whether a stale read faults is otherwise up to the
-//! allocator.
+//! The malloc of the guard profiles, of their fuzzer and of `watch --guard`. Whether a stale read faults is otherwise up
+//! to the allocator.
 //!
 //! A block of `SMALLEST` bytes or more gets pages of its own and ends against an unmapped one. Freeing unmaps it,
-//! and its address is never used again, so a stale access is a SEGV_MAPERR. Smaller blocks go to the C library.
+//! and its address is not used again until all of `REGION` has been, so a stale access is a SEGV_MAPERR. Smaller blocks
+//! go to the C library.
 
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use nix::libc;
 use scenario::protocol::Event;
@@ -29,10 +30,12 @@ const XNNPACK_EXTRA_BYTES: usize = 16;
 /// The bytes between a block and its guard, beside those that its alignment leaves.
 static SLACK: AtomicUsize = AtomicUsize::new(0);
 static PAUSES: AtomicUsize = AtomicUsize::new(0);
-static NEXT: AtomicUsize = AtomicUsize::new(REGION.start);
+/// How many bytes of addresses have been given out. A fuzzer gets through the whole region within minutes.
+static SPENT: AtomicUsize = AtomicUsize::new(0);
 static BLOCKS: AtomicUsize = AtomicUsize::new(0);
 static BYTES: AtomicUsize = AtomicUsize::new(0);
 static LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
+static HAS_CRASHED: AtomicBool = AtomicBool::new(false);
 
 unsafe extern "C" {
     safe fn __libc_memalign(alignment: usize, size: usize) -> *mut c_void;
@@ -50,11 +53,18 @@ pub(crate) fn allow_xnnpack_to_read_on() {
     SLACK.store(XNNPACK_EXTRA_BYTES, Relaxed);
 }
 
+/// From now on nothing goes to the C library, which holds its lock when it aborts over a damaged heap. A handler that
+/// allocates would wait for that lock for ever. Returns whether this is the first call.
+#[cfg(not(feature = "recorder"))]
+pub(crate) fn note_crash() -> bool {
+    !HAS_CRASHED.swap(true, Relaxed)
+}
+
 /// While one is alive, new blocks come from the C library.
-pub(super) struct Pause;
+pub(crate) struct Pause;
 
 impl Pause {
-    pub(super) fn begin() -> Self {
+    pub(crate) fn begin() -> Self {
         PAUSES.fetch_add(1, Relaxed);
         Pause
     }
@@ -76,7 +86,7 @@ fn check_limit(size: usize) {
 /// A zeroed block with a guard, if this one is to have a guard and there is room for it.
 fn guarded(alignment: usize, size: usize) -> Option<*mut c_void> {
     let smallest = if BLOCKS.load(Relaxed) < CROWDED { SMALLEST } else { LARGE };
-    if size < smallest || PAUSES.load(Relaxed) > 0 {
+    if (size < smallest || PAUSES.load(Relaxed) > 0) && !HAS_CRASHED.load(Relaxed) {
         return None;
     }
     check_limit(size);
@@ -87,7 +97,7 @@ fn guarded(alignment: usize, size: usize) -> Option<*mut c_void> {
     let (page, alignment) = (page_size(), alignment.max(HEADER));
     let padded = size.next_multiple_of(alignment);
     let length = (HEADER + padded).next_multiple_of(page);
-    let start = NEXT.fetch_add(length + page, Relaxed);
+    let start = REGION.start + SPENT.fetch_add(length + page, Relaxed) % REGION.len();
     if alignment > page || start + length > REGION.end {
         return None;
     }
@@ -139,6 +149,9 @@ extern "C" fn calloc(count: usize, size: usize) -> *mut c_void {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn free(block: *mut c_void) {
+    if HAS_CRASHED.load(Relaxed) {
+        return;
+    }
     // SAFETY: the caller passes null or a block from one of the two allocators, whose pages are its own.
     unsafe {
         let Some(size) = size_of_guarded(block) else { return __libc_free(block) };

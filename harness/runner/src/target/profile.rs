@@ -72,12 +72,13 @@ impl Profile {
         }
     }
 
-    /// The fuzzer is built with ASan, and so needs a library that is.
+    /// There is a fuzzer with ASan, and one with guard pages.
     pub fn check_can_fuzz(self) -> crate::Result<()> {
-        if self.detector().of_agent() == Detector::Asan {
+        if matches!(self.detector().of_agent(), Detector::Asan | Detector::Guard) {
             return Ok(());
         }
-        Err(crate::Failure::Input(anyhow::anyhow!("a campaign runs on host-asan, host-noarena or arm64-asan")))
+        let profiles = "host-asan, host-noarena, host-guard, arm64-asan or arm64-guard";
+        Err(crate::Failure::Input(anyhow::anyhow!("a campaign runs on {profiles}")))
     }
 
     /// Whether a case's expectation is meant to hold on this profile.
