@@ -56,6 +56,8 @@ static void run_long_after_a_breach(TfLiteInterpreter *interpreter) {
 }
 
 static void wait_for_a_signal(void) {
+  /* Tests that a shell runs in the background inherit an ignored SIGINT. */
+  signal(SIGINT, SIG_DFL);
   puts("ready");
   fflush(stdout);
   pause();
