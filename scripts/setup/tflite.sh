@@ -103,8 +103,12 @@ write_headers() {
     mkdir -p "$(dirname "$1/tensorflow/$name")"
     : >"$1/tensorflow/$name.h"
   done
-  "clang-$llvm" -E -P -x c -I "$kit/source" "$kit/source/tensorflow/lite/core/c/c_api_experimental.h" |
+  # The result serves both architectures, so it takes nothing from this machine's C library.
+  echo '#include <stddef.h>' >"$1/stdlib.h"
+  "clang-$llvm" -E -P -x c -ffreestanding -nostdlibinc -I "$kit/source" -idirafter "$1" \
+    "$kit/source/tensorflow/lite/core/c/c_api_experimental.h" |
     sed 's/kTfLiteInt4 = 18,/& kTfLiteBFloat16 = 19,/' >"$1/tensorflow/lite/c/c_api.h"
+  rm "$1/stdlib.h"
 }
 
 need_headers() {
