@@ -112,9 +112,22 @@ impl Request<'_> {
     }
 }
 
+fn setup_part(route: &Route, settings: &Settings) -> String {
+    route.profile.setup_part(settings.target_of(route.profile).runtime, route.binding)
+}
+
 fn setup_parts(plan: &Plan, settings: &Settings) -> Vec<String> {
-    let routes = plan.routes.iter().take(1).chain(&plan.for_bundle);
-    routes.map(|route| route.profile.setup_part(settings.target_of(route.profile).runtime, route.binding)).collect()
+    plan.routes.iter().take(1).chain(&plan.for_bundle).map(|route| setup_part(route, settings)).collect()
+}
+
+/// A failure for lack of set-up names only the first thing that is missing. This makes it name these parts.
+fn advising(mut failure: Failure, parts: &[String]) -> Failure {
+    if let Failure::Environment(error) = &mut failure
+        && let Some(missing) = error.downcast_mut::<Missing>().filter(|missing| missing.parts != "android")
+    {
+        missing.parts = parts.join(" ");
+    }
+    failure
 }
 
 /// The arguments that make set-up build what this report needs.
@@ -136,13 +149,8 @@ fn open_routes(plan: &Plan, release: Option<&AppsRelease>, settings: &Settings) 
             Err(failure) => return Err(failure),
         }
     }
-    let Some(mut failure) = first_failure.filter(|_| opened.is_empty()) else { return Ok(opened) };
-    if let Failure::Environment(error) = &mut failure
-        && let Some(missing) = error.downcast_mut::<Missing>().filter(|missing| missing.parts != "android")
-    {
-        missing.parts = setup_parts(plan, settings).join(" ");
-    }
-    Err(failure)
+    let Some(failure) = first_failure.filter(|_| opened.is_empty()) else { return Ok(opened) };
+    Err(advising(failure, &setup_parts(plan, settings)))
 }
 
 pub fn reproduce(request: &Request, settings: &Settings) -> Result<Conclusion> {
@@ -228,8 +236,9 @@ pub fn reproduce(request: &Request, settings: &Settings) -> Result<Conclusion> {
 
 /// Whether bundles can be made in the app's own binding. If not, a note says why.
 fn is_set_up(route: Route, settings: &Settings, results: &mut Results) -> bool {
-    let opened = publish::open_apps_binding(route, settings);
-    opened
+    let part = setup_part(&route, &settings.with_runtime(RuntimeChoice::Unstated));
+    publish::open_apps_binding(route, settings)
+        .map_err(|failure| advising(failure, &[part]))
         .inspect_err(|failure| results.note(format!("There is no bundle in the app's own language: {failure}")))
         .is_ok()
 }

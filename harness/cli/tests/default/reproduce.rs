@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::reproduce::{ids, reproduce, sample};
-use crate::support::{Args, Scratch, checkout, model_bytes, run};
+use crate::support::{Args, Scratch, checkout, json_of, kit_of, model_bytes, program, run};
 
 /// A copy out of a tensor that faults so far into its destination.
 fn tombstone(length: u64, offset: u64) -> String {
@@ -43,6 +43,20 @@ fn a_fault_on_the_first_source_byte_has_its_mechanisms_and_is_no_small_buffer() 
     assert_eq!(json!([in_java["binding"], in_java["verified"], in_java["twin_verified"]]), json!(["java", true, true]));
     let issue = std::fs::read_to_string(scratch.path("out/buffer_released-java/ISSUE.md")).unwrap();
     assert!(issue.contains("Before, as a sketch in Kotlin") && issue.contains("src/Repro.java"), "{issue}");
+}
+
+#[test]
+fn with_googles_build_alone_the_answer_names_the_set_up_for_java_and_for_a_sanitizer() {
+    let scratch = Scratch::new();
+    let kit =
+        kit_of(&scratch, &["agents/aarch64-guard", "runtimes/aarch64-litert", "qemu", "llvm", "source", "headers"]);
+    let mut command = program();
+    command.env("TFLITE_REPRO_KIT", kit).arg("reproduce").arg(checkout("corpora/reports/android-memcpy.txt"));
+    let answer = json_of(0, command.arg("--out").arg(scratch.path("out")));
+    assert_eq!(answer["reproductions"][0]["verified"], true);
+    let notes = answer["notes"].as_array().unwrap();
+    let parts: Vec<_> = notes.iter().filter_map(|note| note.as_str()?.rsplit(' ').next()).collect();
+    assert_eq!(parts, ["java-guard", "host-asan"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::{KNOWN, Scratch, checkout, count, json_of, planted_in, program, regression, said};
+use crate::support::{KNOWN, Scratch, checkout, count, json_of, kit_of, planted_in, program, regression, said};
 
 /// In the place of `ssh`: a shell on this machine that may use 2^39 bytes of addresses.
 const NARROW_SHELL: &str = "#!/bin/sh\nfor script; do :; done\nulimit -v 536870912\nexec sh -c \"$script\"\n";
@@ -78,11 +78,7 @@ fn a_worker_there_reports_a_planted_overrun_that_damages_the_c_librarys_heap() {
 
 /// This checkout's kit, with a QEMU that gives its program the addresses of a phone.
 fn kit_with_narrow_qemu(scratch: &Scratch) -> std::path::PathBuf {
-    let kit = scratch.path("kit");
-    std::fs::create_dir_all(kit.join("qemu")).unwrap();
-    for name in ["agents", "fuzzers", "llvm", "runtimes", "qemu/sysroot"] {
-        std::os::unix::fs::symlink(checkout(".kit").join(name), kit.join(name)).unwrap();
-    }
+    let kit = kit_of(scratch, &["agents", "fuzzers", "llvm", "runtimes", "qemu/sysroot"]);
     std::os::unix::fs::symlink(checkout(".kit/qemu/qemu-aarch64"), kit.join("qemu/wide")).unwrap();
     let qemu = scratch.file("kit/qemu/qemu-aarch64", "#!/bin/sh\nexec \"${0%/*}/wide\" -R 512G \"$@\"\n");
     std::fs::set_permissions(qemu, PermissionsExt::from_mode(0o755)).unwrap();

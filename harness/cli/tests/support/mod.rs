@@ -28,6 +28,16 @@ pub(crate) fn checkout(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 
+/// A kit that has only these files and folders of the checkout's.
+pub(crate) fn kit_of(scratch: &Scratch, names: &[&str]) -> PathBuf {
+    let kit = scratch.path("kit");
+    for name in names {
+        std::fs::create_dir_all(kit.join(name).parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(checkout(".kit").join(name), kit.join(name)).unwrap();
+    }
+    kit
+}
+
 pub(crate) fn regression(name: &str) -> PathBuf {
     checkout(&format!("corpora/regressions/{name}.ron"))
 }
