@@ -11,6 +11,7 @@ here=$(dirname "${BASH_SOURCE[0]}")
 . "$here/setup/java.sh"
 . "$here/setup/javaagent.sh"
 . "$here/setup/python.sh"
+. "$here/setup/prebuilt.sh"
 . "$here/setup/rust.sh"
 . "$here/setup/guest.sh"
 
@@ -18,8 +19,8 @@ usage() {
   cat >&2 <<TEXT
 usage: scripts/setup.sh PART...
   PROFILE                 a profile, and the tflite-repro command: $(profile_names | xargs)
-  java-asan, java-guard   host-asan or host-guard, with the java binding
-  fuzz                    cargo fuzz run interp_copy, on the runtime current
+  java-asan, java-guard   host-asan or host-guard, with the java binding, which only 2.14 has
+  fuzz                    cargo fuzz run interp_copy and interp_operators, on the runtime current
   fuzz-arm64              the same with --target aarch64-unknown-linux-gnu
   fuzz-guard              a campaign on host-guard, for a machine on which ASan cannot start
   fuzz-arm64-guard        the same on arm64-guard, for a phone or a Raspberry Pi
@@ -32,7 +33,7 @@ usage: scripts/setup.sh PART...
   guest                   the arm64 machine that scripts/guest.sh boots
   models                  MediaPipe's models and the wheels that the examples import, for the tests
   clusterfuzz             ClusterFuzz's engine, with which the tests prove .clusterfuzzlite
-  all                     every part above, with its own runtime, but fuzz-guard on 2.14
+  all                     every part above, but fuzz-guard on 2.14; and the profiles with ASan on 2.14
   android                 the agent for an app's own Android library; needs ANDROID_NDK_HOME
 TEXT
   exit 2
@@ -50,7 +51,7 @@ read_part() {
   fuzz-arm64) kind=fuzzer && read_target arm64-asan "${other_runtime:-current}" ;;
   fuzz-guard) kind=fuzzer && read_target host-guard "${other_runtime:-current}" && offers c ;;
   fuzz-arm64-guard) kind=fuzzer && read_target arm64-guard "${other_runtime:-current}" && offers c ;;
-  java-asan | java-guard) kind=java && read_target "host-${name#java-}" "$other_runtime" && offers jni ;;
+  java-asan | java-guard) kind=java && read_target "host-${name#java-}" "$other_runtime" jni && offers jni ;;
   python | python-arm64) kind=python && read_wheel "${name#python}" "$other_runtime" ;;
   wheel | wheel-arm64) kind=wheel && read_wheel "${name#wheel}" "$other_runtime" ;;
   *)
@@ -62,7 +63,7 @@ read_part() {
 
 if [ "$*" = all ]; then
   mapfile -t profiles < <(profile_names)
-  set -- fuzz fuzz-arm64 fuzz-guard@2.14 fuzz-arm64-guard "${profiles[@]}" java-asan java-guard python python-arm64 watch-java watch-arm64 guest models clusterfuzz
+  set -- fuzz fuzz-arm64 fuzz-guard@2.14 fuzz-arm64-guard "${profiles[@]}" {host-asan,host-noarena,arm64-asan}@2.14 java-asan java-guard python python-arm64 watch-java watch-arm64 guest models clusterfuzz
 fi
 [ $# -gt 0 ] || usage
 for part; do

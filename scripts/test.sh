@@ -25,7 +25,7 @@ for_tests=("${@:2}")
 case $tier in
 quick) for_tests+=(--skip default:: --skip full::) ;;
 default)
-  scripts/setup.sh fuzz host-asan host-asan@current java-asan arm64-guard python watch watch-arm64 models
+  scripts/setup.sh fuzz host-asan host-asan@2.14 java-asan host-guard arm64-guard python watch watch-arm64 models
   for_tests+=(--skip full::)
   ;;
 full) scripts/setup.sh all ;;
@@ -36,4 +36,5 @@ full) scripts/setup.sh all ;;
 esac
 
 . scripts/setup/env.sh
-cargo test --release --locked --no-fail-fast "${for_cargo[@]}" -- "${for_tests[@]}"
+# The fuzz targets have no tests of their own, and link against the kit.
+cargo test --release --locked --no-fail-fast --workspace --exclude tflite-repro-fuzz "${for_cargo[@]}" -- "${for_tests[@]}"

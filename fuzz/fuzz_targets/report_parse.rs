@@ -14,6 +14,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         report.frames.iter_mut().for_each(|frame| mapping.restore(frame));
         triage::diagnose(&mut report, &models);
         assert!(report.copy.is_none_or(|copy| copy.offset < copy.length));
-        std::hint::black_box(report.signature());
+        triage::Tally::default().add(&report, "", None);
     });
 });

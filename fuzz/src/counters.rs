@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use scenario::protocol::Event;
-use scenario::{Case, Reply, Skip, Step};
+use case::protocol::Event;
+use case::{Case, Guard, Oracle, Reply, Skip, Step};
 
 #[derive(Default)]
 struct Totals {
@@ -14,7 +14,10 @@ struct Totals {
     values: u64,
     misuse: u64,
     other_skips: u64,
-    known: BTreeMap<String, u64>,
+    known: BTreeMap<Guard, u64>,
+    unsound: u64,
+    agreed: BTreeMap<Oracle, u64>,
+    not_comparable: u64,
 }
 
 thread_local! {
@@ -26,21 +29,22 @@ impl Drop for Totals {
     fn drop(&mut self) {
         let share = |part: u64, whole: u64| 100.0 * part as f64 / whole.max(1) as f64;
         eprintln!(
-            "interp_copy: {} inputs, {:.1}% with a successful invoke; {} output values checked",
+            "tflite-repro: {} inputs, {:.1}% with a successful invoke; {} output values checked",
             self.inputs,
             share(self.invoked, self.inputs),
             self.values
         );
         eprintln!(
-            "interp_copy: {} steps, skipped: {:.2}% known faults, {:.2}% misuse, {:.2}% for other reasons",
+            "tflite-repro: {} steps, skipped: {:.2}% known faults, {:.2}% misuse, {:.2}% unsound, {:.2}% for other reasons",
             self.steps,
             share(self.known.values().sum(), self.steps),
             share(self.misuse, self.steps),
+            share(self.unsound, self.steps),
             share(self.other_skips, self.steps)
         );
-        let mut commonest: Vec<_> = self.known.iter().collect();
-        commonest.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-        commonest.iter().take(10).for_each(|(id, count)| eprintln!("interp_copy:   {id}: {count} steps"));
+        self.known.iter().for_each(|(guard, count)| eprintln!("tflite-repro:   {guard}: {count} steps"));
+        let agreed: Vec<String> = self.agreed.iter().map(|(oracle, count)| format!("{oracle} {count}")).collect();
+        eprintln!("tflite-repro: comparisons made: {}; not comparable: {}", agreed.join(", "), self.not_comparable);
     }
 }
 
@@ -61,12 +65,16 @@ impl<'a> Run<'a> {
             Event::After(Reply::Done) if matches!(self.step, Some(Step::Invoke { .. })) => self.invokes += 1,
             Event::After(reply) => {
                 if let Some(oracle) = self.step.and_then(|step| self.case.oracle_of(step)) {
-                    crate::comparisons::count(oracle, reply);
+                    TOTALS.with_borrow_mut(|totals| match reply {
+                        Reply::Unsupported(_) => totals.not_comparable += 1,
+                        Reply::Done | Reply::Refused => *totals.agreed.entry(oracle).or_default() += 1,
+                    });
                 }
             }
             Event::OutputsChecked(count) => TOTALS.with_borrow_mut(|totals| totals.values += *count as u64),
             Event::Skipped(skip) => TOTALS.with_borrow_mut(|totals| match skip {
-                Skip::KnownFault(id) => *totals.known.entry(id.clone()).or_default() += 1,
+                Skip::KnownFault(guard) => *totals.known.entry(*guard).or_default() += 1,
+                Skip::Unsound => totals.unsound += 1,
                 Skip::Misuse(_) => totals.misuse += 1,
                 _ => totals.other_skips += 1,
             }),

@@ -1,32 +1,32 @@
 //! What joins libFuzzer to cases: reading an input, mutating it and running it.
 
-mod attended;
-mod comparisons;
 mod counters;
-mod models;
-mod reach;
+mod mutator;
 mod repeats;
 mod runtime;
+mod settings;
 mod shortcuts;
+mod users_models;
+mod worker;
 
 use std::cell::{Cell, RefCell};
 use std::sync::LazyLock;
 use std::time::Instant;
 
 use arbitrary::{Arbitrary, Unstructured};
-pub use attended::hand_over;
+use case::protocol::{Event, MODELS_VARIABLE, RUNTIME_NAME};
+use case::{Case, FormatError, Reach};
 use exec::Library;
-use exec::agent::Spare;
 use exec::libfuzzer::{pause_guard_pages, with_guard_pages};
 use exec::pool::with_pool;
 use libfuzzer_sys::Corpus;
-use models::Models;
-use repeats::Repeats;
-use scenario::protocol::{Event, KNOWN_FAULTS_VARIABLE, RUNTIME_NAME};
-use scenario::{Case, Explore, FaultIndex, FaultsToSkip, FormatError, KnownFault, KnownFaults, Model, Skip, Source};
+use models::Model;
 
-/// Names the known faults that the fuzzer may run into, or is `all`.
-const SWITCH: &str = "TFLITE_REPRO_ALLOW_KNOWN";
+pub use crate::mutator::{mutate, vary_operators};
+use crate::repeats::Repeats;
+pub use crate::settings::Scope;
+use crate::settings::settings;
+use crate::users_models::Models;
 
 static LIBRARY: LazyLock<Library> =
     LazyLock::new(|| Library::open(RUNTIME_NAME).unwrap_or_else(|error| fail(3, error)));
@@ -35,84 +35,28 @@ static LIBRARY: LazyLock<Library> =
 static RUNTIME: LazyLock<Option<String>> =
     LazyLock::new(|| runtime::settle(&LIBRARY).unwrap_or_else(|error| fail(error.status(), error)));
 
-/// The listed faults that the runtime has.
-static SKIPPED: LazyLock<FaultIndex> = LazyLock::new(|| FaultIndex::new(&of_runtime(LISTED.faults.clone())));
-
-fn of_runtime(mut faults: Vec<KnownFault>) -> Vec<KnownFault> {
-    faults.retain(|fault| fault.holds_on(RUNTIME.as_deref()));
-    faults
-}
-
-/// The project's own list.
-static LISTED: LazyLock<KnownFaults> =
-    LazyLock::new(|| KnownFaults::from_bytes(include_bytes!("../known-faults.ron")).expect("the tests read this file"));
-
-static ALLOWED: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let list = std::env::var(SWITCH).unwrap_or_default();
-    let allowed: Vec<String> = list.split_terminator(',').map(|id| id.trim().to_owned()).collect();
-    if let Some(id) = allowed.iter().find(|id| *id != "all" && LISTED.faults.iter().all(|fault| fault.id != **id)) {
-        fail(2, format_args!("{SWITCH}: no known fault is called {id:?}. Use all, or ids from fuzz/known-faults.ron"));
-    }
-    allowed
-});
-
-/// A list of faults to skip beside the project's own.
-fn learnt() -> Vec<KnownFault> {
-    let Some(path) = std::env::var_os(KNOWN_FAULTS_VARIABLE) else { return Vec::new() };
-    let read = || Ok::<_, Box<dyn std::error::Error>>(KnownFaults::from_bytes(&std::fs::read(&path)?)?.faults);
-    let all = read().unwrap_or_else(|error| fail(2, format_args!("cannot read {}: {error}", path.display())));
-    let (count, kept) = (all.len(), of_runtime(all));
-    if kept.len() < count {
-        let (others, path) = (count - kept.len(), path.display());
-        eprintln!("interp_copy: {others} faults of {path} belong to other runtimes, and are not skipped");
-    }
-    kept
-}
-
-/// The synthesised models to draw, and whether to make variants of them.
-/// Some variants are invalid, and only the command tells those from faults. So by default only its workers make them.
-static SYNTHESISED: LazyLock<(Source, bool)> =
-    LazyLock::new(|| match std::env::var("TFLITE_REPRO_OPERATORS").as_deref() {
-        Ok("") | Err(_) => (Source::Operators, is_worker()),
-        Ok("variants") => (Source::Operators, true),
-        Ok("1") => (Source::Operators, false),
-        Ok("0") => (Source::Graphs, false),
-        Ok(other) => fail(2, format_args!("TFLITE_REPRO_OPERATORS is 0, 1 or variants, and not {other:?}")),
-    });
-
 thread_local! {
-    static MODELS: RefCell<Models> = RefCell::default();
-    static REPEATS: RefCell<Repeats> = RefCell::default();
-    static LEARNT: RefCell<Vec<KnownFault>> = RefCell::new(learnt());
-    static SPARE: RefCell<Option<Spare>> = const { RefCell::new(None) };
-    /// Keeps a spare from drawing the very inputs that its worker drew.
-    static SALT: Cell<u32> = const { Cell::new(0) };
-}
-
-fn is_worker() -> bool {
-    std::env::var_os(attended::WORKER).is_some()
+static MODELS: RefCell<Models> = RefCell::default();
+static REPEATS: RefCell<Repeats> = RefCell::default();
+/// As libFuzzer counts them.
+static INPUTS: Cell<u64> = const { Cell::new(0) };
+/// The last input that ran a model which does not keep crashing. It stands in as a parent.
+static LAST_RUN: RefCell<Option<Case>> = const { RefCell::new(None) };
 }
 
 fn fail(status: i32, message: impl std::fmt::Display) -> ! {
-    eprintln!("interp_copy cannot run: {message}");
+    eprintln!("tflite-repro: the fuzzer cannot run: {message}");
     std::process::exit(status)
 }
 
-pub fn start() {
+pub fn start(scope: Scope) {
     pause_guard_pages();
-    eprintln!("interp_copy: running on {}", RUNTIME.as_deref().unwrap_or("your own library"));
-    LazyLock::force(&SKIPPED);
-    LazyLock::force(&ALLOWED);
-    LazyLock::force(&reach::LIMIT);
-    LazyLock::force(&comparisons::EVERY);
-    LEARNT.with(|_| ());
-    if let Some(path) = std::env::var_os("TFLITE_REPRO_MODELS") {
+    settings::read(scope);
+    eprintln!("tflite-repro: running on {}", RUNTIME.as_deref().unwrap_or("your own library"));
+    if let Some(path) = std::env::var_os(MODELS_VARIABLE).filter(|path| !path.is_empty()) {
         MODELS.set(Models::find(path.as_ref()).unwrap_or_else(|error| fail(2, error)));
     }
-    if is_worker() {
-        exec::agent::end_with_caller();
-    }
-    SPARE.set(std::env::var("TFLITE_REPRO_SPARE_MIB").ok().and_then(|it| it.parse().ok()).map(Spare::new));
+    worker::start();
     exec::silence_library();
 }
 
@@ -136,120 +80,64 @@ impl std::fmt::Debug for Input<'_> {
 }
 
 pub fn run(Input(bytes): Input) -> Corpus {
+    INPUTS.set(INPUTS.get() + 1);
     let takes_shortcuts = shortcuts::are_taken(bytes);
-    with_pool(takes_shortcuts, || run_bytes(bytes, takes_shortcuts))
+    with_pool(takes_shortcuts, || match Case::from_bytes(bytes) {
+        Ok(case) => admitted(case).map_or(Corpus::Reject, |case| run_case(case, takes_shortcuts)),
+        // What libFuzzer starts an empty corpus with. The mutator turns it into new cases.
+        Err(FormatError::Empty) => Corpus::Keep,
+        Err(error) if settings().is_replay => fail(2, format_args!("the input is not a case: {error}")),
+        Err(error) => {
+            eprintln!("tflite-repro: ignoring an input that is not a case: {error}");
+            Corpus::Reject
+        }
+    })
 }
 
-fn run_bytes(bytes: &[u8], takes_shortcuts: bool) -> Corpus {
-    let mut case = match Case::from_bytes(bytes) {
-        Ok(case) => case,
-        // What libFuzzer starts an empty corpus with. The mutator turns it into new cases.
-        Err(FormatError::Empty) => return Corpus::Keep,
-        Err(error) => {
-            eprintln!("interp_copy: ignoring an input that is not a case: {error}");
-            return Corpus::Reject;
-        }
+/// The case as this run takes it. A corpus may come from another target, other variables or an earlier release, and
+/// its inputs are held to what a mutant of this run would be.
+fn admitted(mut case: Case) -> Option<Case> {
+    let settings = settings();
+    let (has_models, model) = MODELS
+        .with_borrow_mut(|models| (!models.is_empty(), models.entry(&case.model).map(|it| it.subject.model.clone())));
+    let is_on_wanted_model = match &case.model {
+        _ if has_models => model.is_some(),
+        // So that the corpus of a campaign on a user's models can be pruned.
+        Model::File(file) => settings.scope == Scope::Operators && file.path.is_file(),
+        _ => true,
     };
-    let is_wanted = MODELS.with_borrow_mut(|models| match (models.is_empty(), models.entry(&case.model)) {
-        (_, Some(entry)) => {
-            case.model = entry.subject.model.clone();
-            true
-        }
-        // An artifact replays with no variable set, if its model is still there.
-        (is_empty, None) => is_empty && !matches!(&case.model, Model::File(file) if !file.path.is_file()),
-    });
-    if !is_wanted || !reach::admits(&case) {
-        return Corpus::Reject;
+    case.model = model.unwrap_or(case.model);
+    if settings.is_replay {
+        return Some(case);
     }
+    let explore = case.explore.get_or_insert_default();
+    explore.allow.clone_from(&settings.allowed);
+    explore.sound |= settings.scope == Scope::Boundary;
+    let is_in_scope = !explore.sound || case.model.is_for_the_boundary();
+    let is_in_reach = settings.reach == Reach::Any || case.reach(&case.ports()) <= settings.reach;
+    (is_on_wanted_model && is_in_scope && is_in_reach && case.binding.abilities().is_fuzzed).then_some(case)
+}
+
+fn run_case(case: Case, takes_shortcuts: bool) -> Corpus {
     LIBRARY.resolve_operators(takes_shortcuts && shortcuts::may_resolve_operators(&case, RUNTIME.is_none()));
     let (started, mut counter) = (Instant::now(), counters::Run::new(&case));
-    let mut skipped = Vec::new();
     let mut report = |event: Event| match event {
-        Event::Skipped(Skip::KnownFault(ref id)) => {
-            skipped.push(id.clone());
-            counter.see(&event);
-        }
         Event::Violation { check, detail } => panic!("{check}: {detail}"),
         event => counter.see(&event),
     };
     let result = with_pool(takes_shortcuts && shortcuts::may_use_pool(&case), || {
-        LEARNT.with_borrow(|learnt| {
-            let faults = FaultsToSkip { listed: SKIPPED.on(&case.model), learnt };
-            with_guard_pages(|| exec::execute(&LIBRARY, &case, faults, &mut report))
-        })
+        with_guard_pages(|| exec::execute(&LIBRARY, &case, &mut report))
     });
     result.unwrap_or_else(|error| fail(3, error));
-    // A variant that is refused may be one edit away from one that runs.
-    let is_variant = matches!(case.model, Model::Operator(_)) && case.model.may_be_invalid();
-    let invokes = counter.finish();
-    REPEATS.with_borrow_mut(|repeats| repeats.charge(&case, started.elapsed()));
-    MODELS.with_borrow_mut(|models| models.entry(&case.model).map(|it| it.charge(case, started.elapsed(), invokes)));
-    // A later run, which has not learnt the same, would crash on this input as it reads its corpus.
-    if LEARNT.with_borrow(|learnt| learnt.iter().any(|fault| skipped.contains(&fault.id))) {
-        return Corpus::Reject;
+    let (invokes, time) = (counter.finish(), started.elapsed());
+    // The descendants of a case that never gets to run a model seldom do either. But a variant that is refused may be
+    // one edit away from one that runs.
+    let is_promising = invokes > 0 || case.model.is_variant();
+    REPEATS.with_borrow_mut(|repeats| repeats.charge(&case, time));
+    if matches!(case.model, Model::File(_)) {
+        MODELS.with_borrow_mut(|models| models.entry(&case.model).map(|entry| entry.charge(case, time, invokes)));
+    } else if invokes > 0 && worker::handicap(&case.model) < 2.0 {
+        LAST_RUN.set(Some(case));
     }
-    // The descendants of any other case that never gets to run a model seldom do either.
-    if invokes > 0 || is_variant { Corpus::Keep } else { Corpus::Reject }
-}
-
-/// The mutation that the variables ask for.
-pub fn vary(parent: Option<Case>, seed: u32, source: Source) -> Case {
-    if SYNTHESISED.1 { scenario::mutate_variants(parent, seed, source) } else { scenario::mutate(parent, seed, source) }
-}
-
-fn renew_spare() {
-    let renewed = SPARE.with_borrow_mut(|spare| spare.as_mut().map_or(Ok(false), Spare::renew));
-    if renewed.unwrap_or_else(|error| fail(3, format_args!("cannot keep a spare: {error}"))) {
-        LEARNT.set(learnt());
-        SALT.set(std::process::id());
-    }
-}
-
-pub fn mutate(
-    data: &mut [u8],
-    size: usize,
-    max_size: usize,
-    seed: u32,
-    vary: fn(Option<Case>, u32, Source) -> Case,
-) -> usize {
-    renew_spare();
-    with_pool(true, || {
-        let mutant = mutant_of(&data[..size], seed, vary);
-        write_input(mutant, &mut data[..max_size]).unwrap_or(size.min(max_size))
-    })
-}
-
-fn mutant_of(parent: &[u8], seed: u32, vary: fn(Option<Case>, u32, Source) -> Case) -> Case {
-    let mut case = MODELS.with_borrow_mut(|models| {
-        let (entry, parent) = models.next(Case::from_bytes(parent).ok());
-        let parent = parent.map(Case::without_comparisons);
-        let app_elements = parent.as_ref().and_then(|it| it.explore.as_ref()).map_or(0, |it| it.app_elements);
-        let mut case = vary(parent, seed ^ SALT.get(), entry.map_or(SYNTHESISED.0, |it| Source::Users(&it.subject)));
-        // Stored in the input, so that an artifact replays the same way with or without the variables.
-        let of_model = entry.map(|it| it.explore.clone()).unwrap_or_default();
-        case.explore = Some(Explore { allow: ALLOWED.clone(), app_elements, ..of_model });
-        if app_elements > 0 && (seed >> 16).is_multiple_of(2) {
-            case = case.with_a_size_nudged(seed);
-        }
-        comparisons::add_to(reach::confine(case, seed), seed).recorded_on(RUNTIME.clone())
-    });
-    // The built-in kernels would run all the same, and the known faults of those would not be skipped.
-    if !LIBRARY.has_xnnpack() && case.uses_xnnpack() {
-        case.set_xnnpack(false);
-    }
-    REPEATS.with_borrow(|repeats| repeats.shorten(&mut case));
-    case
-}
-
-/// Writes the case with as many of its steps as fit, and gives its length.
-fn write_input(mut case: Case, room: &mut [u8]) -> Option<usize> {
-    loop {
-        match case.to_artifact() {
-            Ok(bytes) if bytes.len() <= room.len() => {
-                room[..bytes.len()].copy_from_slice(&bytes);
-                return Some(bytes.len());
-            }
-            _ => _ = case.steps.pop()?,
-        }
-    }
+    if is_promising { Corpus::Keep } else { Corpus::Reject }
 }

@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use scenario::{Case, Handle, Model, Step};
+use case::{Case, Handle, Step};
+use models::Model;
 
 /// An input that takes less is not worth saving on.
 const SLOW: Duration = Duration::from_millis(10);

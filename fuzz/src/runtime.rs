@@ -7,13 +7,15 @@ use std::os::unix::fs::symlink;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
+use case::Case;
+use case::protocol::{RUNTIME_NAME, RUNTIME_VARIABLE};
 use exec::Library;
-use scenario::protocol::{RUNTIME_NAME, RUNTIME_VARIABLE};
-use scenario::{Case, DEFAULT_RUNTIME, FIRST_RUNTIME};
 use sha2::{Digest, Sha256};
 
 /// Each runtime's name, and its folder in the checkout's kit.
 const RUNTIMES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/runtimes.rs"));
+/// The newest.
+const DEFAULT_RUNTIME: &str = RUNTIMES[RUNTIMES.len() - 1].0;
 const LOADER_PATH: &str = "LD_LIBRARY_PATH";
 /// A link to the folder of a user's library, where its own dependencies may lie.
 const BESIDE: &str = "beside";
@@ -70,11 +72,10 @@ fn wanted() -> Result<Wanted, Failure> {
     }
 }
 
-/// When the fuzzer is given a file to replay, and no corpus: the runtime of that file.
+/// When the fuzzer is given a file to replay, and no corpus: the runtime of that file, if it can be fuzzed.
 fn runtime_of_replayed_file() -> Option<String> {
-    let first = std::env::args_os().skip(1).find(|word| !word.as_encoded_bytes().starts_with(b"-"))?;
-    let case = Case::from_bytes(&std::fs::read(first).ok()?).ok()?;
-    Some(case.runtime.unwrap_or(FIRST_RUNTIME.into()))
+    let case = Case::from_bytes(&std::fs::read(crate::settings::first_path()?).ok()?).ok()?;
+    case.runtime.filter(|recorded| RUNTIMES.iter().any(|(name, _)| name == recorded))
 }
 
 fn holds_library(folder: &Path, loaded: &Path) -> bool {

@@ -1,8 +1,7 @@
 //! What the fuzzer does differently from an app, for speed. docs/fuzzing.md lists it.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
-use scenario::{Binding, Case, Model};
+use case::{Binding, Case};
+use models::Model;
 
 // scripts/bench/rows.sh gives the harnesses that it compares with the same flags and options.
 exec::fuzzer_defaults!(
@@ -14,13 +13,11 @@ exec::fuzzer_defaults!(
 static HEAP: exec::pool::Pool = exec::pool::Pool;
 
 /// One input in so many takes no shortcut.
-const ORDINARY: u64 = 16;
+const ORDINARY: u32 = 16;
 
 /// An input gets the same answer on every run.
 pub(crate) fn are_taken(input: &[u8]) -> bool {
-    let mut hash = DefaultHasher::new();
-    input.hash(&mut hash);
-    !hash.finish().is_multiple_of(ORDINARY)
+    !crc32fast::hash(input).is_multiple_of(ORDINARY)
 }
 
 /// A user's library may add operators or a delegate of its own in the ordinary call. A user's model takes so much longer

@@ -24,21 +24,15 @@ fn git(root: &Path, arguments: &[&str]) -> Option<String> {
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into())
 }
 
-/// The source of a list of the regression cases in which the runtime crashes on an operator model.
-/// The command does not carry a memory fault that needs no resize.
+/// The source of a list of the runtime's regression cases, each with its name.
 fn known_cases(root: &Path) -> std::io::Result<String> {
-    let folder = root.join("corpora/regressions");
-    let mut list = String::new();
+    let (regressions, mut list) = (root.join("corpora/regressions"), String::new());
     // The sources that `setup` writes out have no corpus, and the command is not built from them.
-    if folder.is_dir() {
+    for folder in ["fixed", "open"].map(|name| regressions.join(name)).iter().filter(|folder| folder.is_dir()) {
         println!("cargo::rerun-if-changed={}", folder.display());
         for entry in walkdir::WalkDir::new(folder).min_depth(1).sort_by_file_name() {
-            let text = std::fs::read_to_string(entry?.path())?;
-            let is_memory_fault = !text.contains("SIGFPE") && !text.contains("SIGABRT");
-            let is_left_out = is_memory_fault && !text.contains("Resize(");
-            if text.contains("model: Operator(") && text.contains("blame: runtime") && !is_left_out {
-                list += &format!("{text:?},\n");
-            }
+            let entry = entry?;
+            list += &format!("({:?}, include_str!({:?})),\n", entry.file_name(), entry.path());
         }
     }
     Ok(format!("&[{list}]"))

@@ -26,6 +26,6 @@ compile_java() {
 need_tflite_java() {
   local objects
   objects=$(objects_of "$host" "$1")
-  provide "runtimes/$host-$1-java" "$(link_key "$objects" <(jdk_folder) "$root"/{scripts/setup/java.sh,harness/exec/java/Driver.java})" \
+  provide "runtimes/2.14/$host-$1-java" "$(link_key "$objects" <(jdk_folder) "$root"/{scripts/setup/java.sh,harness/exec/java/Driver.java})" \
     compile_java "$1" "$objects"
 }

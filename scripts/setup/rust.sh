@@ -115,12 +115,12 @@ need_agent() {
 need_recorder() {
   local triple=$1-unknown-linux-gnu variant
   say "building the recorder for $1"
-  for variant in plain:recorder guard:recorder,guard-heap; do
+  for variant in plain: guard:guard-heap; do
     # With the agents' flags, so that they share the other crates. Its threads' variables must be reached without the
     # loader, which may be the one that is calling `free`.
     building="the recorder" usual_seconds=30 RUSTFLAGS=$agent_flags build rustc --release --locked --target "$triple" \
-      -p tflite-repro-exec --lib --crate-type cdylib --features "${variant#*:}" -- -Ztls-model=initial-exec
-    keep "${CARGO_TARGET_DIR:-$root/target}/$triple/release/libexec.so" "recorders/$1-${variant%:*}.so"
+      -p tflite-repro-recorder --lib --crate-type cdylib --features "${variant#*:}" -- -Ztls-model=initial-exec
+    keep "${CARGO_TARGET_DIR:-$root/target}/$triple/release/librecorder.so" "recorders/$1-${variant%:*}.so"
   done
 }
 
@@ -139,11 +139,13 @@ need_android_agent() {
 
 # need_fuzzer ARCH asan|guard
 need_fuzzer() {
-  local name=$1-interp_copy own=()
-  [ "$2" = asan ] || name=$1-guard-interp_copy own=(--sanitizer none --features guard-heap)
+  local prefix=$1 own=() target
+  [ "$2" = asan ] || prefix=$1-guard own=(--sanitizer none --features guard-heap)
   need_cargo_fuzz
   need_tflitec "$1"
-  say "building the fuzz target for $1 ($2)"
-  building="the fuzz target" usual_seconds=240 build fuzz build --target "$1-unknown-linux-gnu" "${own[@]}" interp_copy
-  keep "${CARGO_TARGET_DIR:-$root/target}/$1-unknown-linux-gnu/release/interp_copy" "fuzzers/$name"
+  say "building the fuzz targets for $1 ($2)"
+  for target in interp_copy interp_operators; do
+    building="the fuzz target" usual_seconds=240 build fuzz build --target "$1-unknown-linux-gnu" "${own[@]}" $target
+    keep "${CARGO_TARGET_DIR:-$root/target}/$1-unknown-linux-gnu/release/$target" "fuzzers/$prefix-$target"
+  done
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # variables come from common.sh
-# The TFLite runtimes: 2.14.1 built from source, and Google's own aarch64 build.
+# TFLite 2.14.1, built from source, and the headers of its C API.
 
 # The name under which our programs load whichever runtime a profile chooses.
 runtime_name=libtflite-runtime.so
@@ -68,31 +68,7 @@ link_key() { { basename "$1"; cat "$root"/scripts/setup/{tflite.mk,shim.cc,uncou
 need_tflite() {
   local objects
   objects=$(objects_of "$1" "$2")
-  provide "runtimes/$1-$2" "$(link_key "$objects")" compile_runtime "$1" "$2" "$objects"
-}
-
-unpack_litert() {
-  local hash requirement
-  read -r hash requirement < <(pins litert-2.0.3)
-  say "downloading Google's aarch64 build ($requirement)"
-  echo "$requirement --hash=sha256:${hash//,/ --hash=sha256:}" >"$1/requirement.txt"
-  python3 -m pip download -q --disable-pip-version-check --no-deps --only-binary :all: --python-version 3.11 \
-    --platform manylinux_2_27_aarch64 --require-hashes -r "$1/requirement.txt" -d "$1" >&2 ||
-    die "pip could not download $requirement with the pinned hash"
-  unzip -qoj "$1"/*.whl '*/libLiteRtRuntimeCApi.so' -d "$1"
-  ln -sf libLiteRtRuntimeCApi.so "$1/$runtime_name"
-  rm "$1"/*.whl "$1/requirement.txt"
-  cp "$kit/source/LICENSE" "$1/LICENSES.txt"
-}
-
-prepare_litert() {
-  need_source
-  packages unzip
-  need_pip
-}
-
-need_litert() {
-  provide runtimes/aarch64-litert "$({ pins litert-2.0.3; declare -f unpack_litert; } | digest)" unpack_litert
+  provide "runtimes/2.14/$1-$2" "$(link_key "$objects")" compile_runtime "$1" "$2" "$objects"
 }
 
 # tflitec generates its bindings from the header names of TFLite 2.19. It gets 2.14.1's whole C API

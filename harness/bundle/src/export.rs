@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
-use runner::files::Reader;
+use case::Case;
+use common::files::Reader;
+use common::{Classify, Draft, Result};
+use generate::Odds;
 use runner::minimise::{self, Minimiser, STEADY_RUNS};
-use runner::{Classify, Draft, Profile, Result, Runner, Settings};
-use scenario::{Case, Odds};
+use runner::{Job, Profile, Runner, Settings};
 
 use crate::language::Language;
 use crate::{Contents, Written, check_profile, usual_time, write};
@@ -44,7 +46,7 @@ pub fn export(request: &Export, settings: &Settings) -> Result<Option<Exported>>
     let given_twin = twin_beside(request.case, &original, &mut reader)?;
     check_profile(request.profile)?;
     let draft = Draft::open(request.out).or_bad_input()?;
-    let mut runner = Runner::new(request.profile, &settings.for_case(&original, request.profile)?)?;
+    let mut runner = Runner::new(request.profile, settings, Job::of(&original))?;
     let original = runner.adopt(&original);
 
     let mut minimiser = Minimiser { target: &mut runner, counts: &|_| true };

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::Context;
-use runner::files;
+use common::files;
 
 /// The archive of all the other files, to attach to a bug report.
 pub const ZIP: &str = "repro.zip";

@@ -1,7 +1,7 @@
 //! `ISSUE.md`. Text from a log, a model or a report stands only in indented blocks, where Markdown does nothing.
 
+use common::text::printable;
 use runner::releases::Verdict;
-use runner::text::printable;
 use runner::{Outcome, Run};
 
 use crate::Newest;
@@ -22,12 +22,12 @@ pub struct AgainstReport<'a> {
 pub(crate) struct Parts<'a> {
     pub(crate) run: &'a Run,
     pub(crate) channel: Option<Channel>,
-    pub(crate) binding: scenario::Binding,
+    pub(crate) binding: case::Binding,
     pub(crate) program: &'a Program,
     pub(crate) language: Language,
     pub(crate) log: &'a str,
     pub(crate) status: &'a str,
-    pub(crate) odds: scenario::Odds,
+    pub(crate) odds: generate::Odds,
     /// What the twin does differently, in our own words.
     pub(crate) twin: Option<&'a str>,
     pub(crate) against_report: Option<AgainstReport<'a>>,
@@ -41,10 +41,10 @@ fn block(text: &str) -> String {
     indented(4, [printable(text)])
 }
 
-fn releases(newest: &Newest, binding: scenario::Binding) -> String {
+fn releases(newest: &Newest, binding: case::Binding) -> String {
     let in_python =
         if binding.abilities().interface.is_in_wheel() { "" } else { "`src/repro.py` makes the same calls. " };
-    let mut text = format!("\n## On the newest release\n\n{in_python}{}\n", newest.text);
+    let mut text = format!("\n## On the newest release\n\n{in_python}{}\n", newest.sentence());
     if let Some(answer) = &newest.versions {
         text += &format!(
             "\n## Across releases\n\n{} The names are the versions of Google's Python wheels.\n\n{}",

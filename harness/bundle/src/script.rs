@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use case::{Case, Contents, Handle, Length, Reply, Step, TensorFacts};
+use models::{FileRef, Model};
 use runner::{Record, Run};
-use scenario::{Case, Contents, FileRef, Handle, Length, Model, Reply, Step, TensorFacts};
 
 /// The files that the programs read, under names of our own.
 #[derive(Default)]
@@ -68,7 +69,7 @@ impl<'a> Script<'a> {
                 Contents::Fill(0) => None,
                 Contents::Fill(byte) => repeating(format!("byte-{byte}.bin"), vec![*byte]),
                 Contents::Pattern(seed) => {
-                    let element = case.model.pattern_element(&record.facts);
+                    let element = case.pattern_element(&record.facts);
                     repeating(format!("{element:?}-{seed}.bin").to_lowercase(), element.pattern(*seed))
                 }
                 Contents::File(file) => Some((data.name_of(file, false), false)),

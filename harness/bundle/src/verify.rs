@@ -5,15 +5,18 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use case::{Binding, Rule, StepKind};
+use common::Result;
+use common::text::printable;
 use regex::Regex;
-use runner::text::printable;
-use runner::{Class, Crash, Detector, Kit, Outcome, Result, Runner, RuntimeChoice, Wheel, process};
-use scenario::{Binding, Rule, StepKind};
+use runner::{Class, Crash, Detector, Kit, Outcome, Runner, Wheel, process};
 use triage::CopyFault;
 
 use crate::language::Language;
 use crate::script::Script;
 
+/// Set-up leaves this beside a library that is too large to attach to a bug report. It names the wheel, for pip.
+pub(crate) const REQUIREMENT: &str = "requirement.txt";
 /// A Rust bundle's first build compiles bindgen.
 const PATIENCE: Duration = Duration::from_secs(1800);
 
@@ -58,7 +61,7 @@ fn crash_marks(crash: &Crash, rule: Option<Rule>, detector: Detector) -> Vec<Str
         (Class::Detected(class), true) => {
             vec![format!("AddressSanitizer: {}", class.replace("double-free", "attempting double-free"))]
         }
-        (class, false) => {
+        (class, _) => {
             let mut marks = vec![format!("({class})")];
             if let Some(code) = crash.code.as_ref().filter(|code| code.starts_with("SEGV_") || code.starts_with("BUS_"))
             {
@@ -144,9 +147,10 @@ pub(crate) fn wheel(runner: &Runner) -> Option<Wheel> {
 pub(crate) fn run(folder: &Path, runner: &Runner, script: &Script, left_out: &[PathBuf]) -> Result<Verification> {
     let mut command = command("bash", &runner.settings().kit);
     command.arg(folder.join("run.sh")).args(left_out).env_remove("TFLITE_LIBRARY").env_remove("LD_LIBRARY_PATH");
-    if let RuntimeChoice::Library(library) = &runner.settings().runtime {
-        command.env("TFLITE_LIBRARY", library);
-    }
+    let loaded = script.run.runtime.library.as_path();
+    // A library that the bundle would fetch is here already.
+    let fetched = loaded.with_file_name(REQUIREMENT).exists().then_some(loaded);
+    command.envs(runner.settings().users_library().or(fetched).map(|library| ("TFLITE_LIBRARY", library)));
     if let Some(wheel) = wheel(runner) {
         // The same files as pip would install, with no download.
         command.env("TFLITE_PACKAGES", wheel.packages()).env("TFLITE_PYTHON", &wheel.python);

@@ -1,6 +1,7 @@
 //! The versions of all that a bundle's failure may depend on.
 
-use runner::{Run, Runner, files};
+use common::files;
+use runner::{Run, Runner};
 
 use crate::language::Language;
 use crate::verify;

@@ -4,15 +4,18 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
-use runner::text::printable_json;
-use runner::{Classify, Detector, Failure, Profile, Result, Run, Runner};
-use scenario::{Blame, Case, Model, Odds};
+use case::{Blame, Case};
+use common::text::printable_json;
+use common::{Classify, Failure, Result};
+use generate::Odds;
+use models::Model;
+use runner::{Detector, Profile, Run, Runner};
 use serde::Serialize;
 
 use crate::folder::Folder;
 use crate::issue::{self, AgainstReport};
 use crate::language::{Language, Program, Role, python};
-use crate::newest::{self, Newest};
+use crate::newest::Newest;
 use crate::script::{self, Data, Script};
 use crate::upstream::Channel;
 use crate::verify::{self, Doubt};
@@ -84,6 +87,23 @@ fn stored(case: &Case, about: &str, data: &mut Data) -> anyhow::Result<String> {
     Ok(case.to_text()?)
 }
 
+/// `bundle.json`
+#[derive(Serialize)]
+struct Manifest<'a> {
+    version: u32,
+    language: String,
+    key: Option<&'a case::CrashKey>,
+    signature: Option<&'a str>,
+    blame: Option<Blame>,
+    channel: Option<Channel>,
+    hits: u32,
+    runs: u32,
+    device: Option<&'a runner::Hardware>,
+    verified: bool,
+    twin_verified: bool,
+    versions: std::collections::BTreeMap<&'static str, String>,
+}
+
 struct Writer<'a> {
     folder: Folder<'a>,
     runner: &'a Runner,
@@ -142,7 +162,10 @@ impl<'a> Writer<'a> {
             folder.put("requirements.txt", wheel.requirements()?)?;
         } else if !runner.has_users_library() {
             library = run.runtime.library.file_name().unwrap_or_default().to_string_lossy();
-            if is_in_wheel {
+            let requirement = run.runtime.library.with_file_name(verify::REQUIREMENT);
+            if requirement.exists() {
+                folder.copy("requirements.txt", &requirement)?;
+            } else if is_in_wheel {
                 folder.copy(&format!("lib/{library}"), &run.runtime.library)?;
             } else {
                 folder.copy_all("lib", run.runtime.library.parent().context("a file has a folder")?)?;
@@ -172,13 +195,13 @@ impl<'a> Writer<'a> {
         } else if !script.case.binding.abilities().interface.is_in_wheel() {
             return Ok(None);
         }
-        newest::try_releases(script.case, self.runner.settings()).map(Some)
+        Newest::try_releases(script.case, self.runner.settings()).map(Some)
     }
 
     /// Writes `bundle.json`, `observed.log` and `ISSUE.md`, and then the archive.
     fn write_account(&self, program: &Program, log: &str, written: &Written) -> anyhow::Result<()> {
         let (contents, (case, run)) = (self.contents, self.contents.repro);
-        let channel = Channel::of(case, run);
+        let channel = Channel::of(case, run, written.newest.as_ref().and_then(|it| it.versions.as_ref()));
         let versions = versions::list(self.runner, self.language, run)?;
         let passed = if written.twin_verified {
             "It was compiled and run, and passed."
@@ -205,19 +228,20 @@ impl<'a> Writer<'a> {
             left_out: self.data.users.iter().map(|(name, _)| name.as_str()).collect(),
             needs_library: self.runner.has_users_library(),
         });
-        let manifest = serde_json::json!({
-            "version": VERSION,
-            "language": self.language.to_string(),
-            "signature": run.signature,
-            "blame": run.blame,
-            "channel": channel,
-            "hits": contents.odds.hits,
-            "runs": contents.odds.runs,
-            "device": run.device,
-            "verified": written.verified,
-            "twin_verified": written.twin_verified,
-            "versions": serde_json::Value::from_iter(versions),
-        });
+        let manifest = Manifest {
+            version: VERSION,
+            language: self.language.to_string(),
+            key: run.key.as_ref(),
+            signature: run.signature.as_deref(),
+            blame: run.blame,
+            channel,
+            hits: contents.odds.hits,
+            runs: contents.odds.runs,
+            device: run.device.as_ref(),
+            verified: written.verified,
+            twin_verified: written.twin_verified,
+            versions: versions.into_iter().collect(),
+        };
         self.folder.put("bundle.json", printable_json(&manifest))?;
         self.folder.put("observed.log", log)?;
         self.folder.put("ISSUE.md", issue)?;

@@ -1,69 +1,72 @@
-//! Test results as JUnit, for a campaign and for a night.
+//! A campaign's results as JUnit. A test passes or is skipped just when it leaves the campaign green.
 
 use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
-use serde::Serialize;
 
-/// How one test ended.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Verdict {
-    #[default]
-    Passed,
-    /// It met a known fault.
-    Skipped,
-    /// A model that could not be fuzzed, or an input that could not be examined.
-    LeftOut,
-    /// It met a new fault, or a known one that has changed.
-    Failure,
-    /// It did not run.
-    Error,
-}
+use crate::pages::Pages;
 
-#[derive(Default)]
-pub(crate) struct Test {
-    pub(crate) class: String,
-    pub(crate) name: String,
-    pub(crate) verdict: Verdict,
-    /// One line on why it did not pass.
-    pub(crate) message: String,
-    /// The long form of the message.
-    pub(crate) description: Option<String>,
-    pub(crate) output: Option<String>,
-    pub(crate) time: Option<Duration>,
-}
-
-pub(crate) struct Suite {
-    pub(crate) name: String,
-    pub(crate) tests: Vec<Test>,
-}
-
-fn test_case(test: &Test) -> TestCase {
-    let mut status = match test.verdict {
-        Verdict::Passed => TestCaseStatus::success(),
-        Verdict::Skipped | Verdict::LeftOut => TestCaseStatus::skipped(),
-        Verdict::Failure => TestCaseStatus::non_success(NonSuccessKind::Failure),
-        Verdict::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
-    };
-    status.set_message(&test.message);
-    if let Some(description) = &test.description {
-        status.set_description(description);
-    }
-    let mut case = TestCase::new(&test.name, status);
-    case.set_classname(&test.class);
-    case.system_out = test.output.as_ref().map(Into::into);
-    case.time = test.time;
+fn test(class: &str, name: &str, status: TestCaseStatus) -> TestCase {
+    let mut case = TestCase::new(name, status);
+    case.set_classname(class);
     case
 }
 
-pub(crate) fn to_xml(suites: &[Suite]) -> anyhow::Result<String> {
-    let mut report = Report::unnamed();
-    for suite in suites {
-        let mut written = TestSuite::new(&suite.name);
-        written.time = suite.tests.iter().filter_map(|test| test.time).reduce(|sum, time| sum + time);
-        written.add_test_cases(suite.tests.iter().map(test_case));
-        report.add_test_suite(written);
+fn not_passed(kind: NonSuccessKind, message: &str, description: &str, known_as: &Option<String>) -> TestCaseStatus {
+    let mut status = if known_as.is_some() { TestCaseStatus::skipped() } else { TestCaseStatus::non_success(kind) };
+    match known_as {
+        Some(id) => status.set_message(format!("known as {id}")),
+        None => status.set_message(message).set_description(description),
+    };
+    status
+}
+
+/// One test for the campaign itself, and one for each finding, report, model or input that stands in its way.
+pub(crate) fn to_xml(pages: &Pages) -> anyhow::Result<String> {
+    use NonSuccessKind::{Error, Failure};
+    let state = pages.state;
+    let status =
+        pages.error.map_or(TestCaseStatus::success(), |error| not_passed(Error, "the campaign failed", error, &None));
+    let mut runs = test("campaign", "runs", status);
+    runs.set_system_out(format!("{} inputs, {} edges", state.total.executions, state.total.edges));
+    runs.set_time(Duration::from_secs(state.total.seconds));
+    let mut tests = vec![runs];
+
+    for finding in crate::causes(&state.findings).iter().flat_map(|cause| &cause.findings) {
+        let description = format!("{}{}", finding.details, pages.text_of(&finding.case));
+        let mut case = test(
+            "findings",
+            &finding.id,
+            not_passed(Failure, &finding.key.to_string(), &description, &finding.known_as),
+        );
+        case.set_system_out(format!("reach: {}; model: {}; cause: {}", finding.reach, finding.model, finding.cause));
+        tests.push(case);
     }
-    Ok(runner::text::printable(&report.to_string()?))
+    for it in state.unreproduced.iter().filter(|it| !it.is_exhaustion) {
+        let text = it.report.as_ref().map(|name| pages.text_of(name)).unwrap_or_default();
+        tests.push(test(
+            "reports that did not replay",
+            &it.input,
+            not_passed(Failure, "it stopped a worker", &text, &it.known_as),
+        ));
+    }
+    if state.withheld > 0 {
+        let message = format!("{} failures are withheld, since they may be memory corruption", state.withheld);
+        tests.push(test("findings", "withheld", not_passed(Failure, &message, "", &None)));
+    }
+    tests.extend(
+        state
+            .models_left_out
+            .iter()
+            .map(|it| test("models left out", &it.model, not_passed(Error, &it.why, "", &it.known_as))),
+    );
+    tests.extend(
+        state.set_aside.iter().map(|it| test("inputs not examined", &it.input, not_passed(Error, &it.why, "", &None))),
+    );
+
+    let (mut report, mut suite) =
+        (Report::unnamed(), TestSuite::new(format!("tflite-repro fuzz on {}", state.profile)));
+    suite.set_time(Duration::from_secs(state.total.seconds)).add_test_cases(tests);
+    report.add_test_suite(suite);
+    Ok(common::text::printable(&report.to_string()?))
 }

@@ -4,11 +4,12 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use runner::{Installed, Mirror, Result, Runner};
-use scenario::protocol;
+use case::protocol;
+use common::Result;
+use runner::{Installed, Mirror, Runner};
 
-use crate::Settings;
-use crate::state::Folder;
+use crate::folder::{CRASHES, Folder};
+use crate::{Scope, Settings};
 
 /// Edges alone, without how often each is taken. That keeps the corpus small, and every new worker runs all of it.
 pub(crate) const FEATURES: &str = "-use_counters=0";
@@ -26,16 +27,6 @@ pub(crate) struct Places<'a> {
     pub(crate) remote: Option<&'a Remote>,
 }
 
-/// Gives a fuzzer the runner's limits on time and memory, and has it keep a spare.
-pub(crate) fn make_worker(fuzzer: &mut Command, runner: &Runner) {
-    let memory_limit = runner.settings().memory_limit_mib;
-    // A worker shares its core, and holds ASan's quarantine and the corpus beside its case.
-    let (timeout, resident) = (runner.timeout().as_secs() * 2, memory_limit + 1024);
-    fuzzer.args([format!("-timeout={timeout}"), format!("-malloc_limit_mb={memory_limit}")]);
-    fuzzer.arg(format!("-rss_limit_mb={resident}"));
-    fuzzer.env("TFLITE_REPRO_WORKER", "1").env("TFLITE_REPRO_SPARE_MIB", resident.to_string());
-}
-
 /// The command of the worker with this number, which runs for `time`.
 pub(crate) fn worker(
     runner: &Runner,
@@ -45,27 +36,35 @@ pub(crate) fn worker(
     number: u32,
 ) -> Result<Command> {
     let folder = places.remote.map(|remote| remote.mirror.folder()).unwrap_or_default();
-    let mut command = runner.fuzzer()?;
+    let mut command = runner.fuzzer(settings.scope.target())?;
     command.args([format!("{folder}corpus"), format!("-artifact_prefix={folder}pending/")]);
     command.args([FEATURES, "-print_final_stats=1", "-print_funcs=0", "-report_slow_units=100000", "-detect_leaks=0"]);
     command.arg(format!("-max_total_time={}", time.as_secs().max(1)));
-    make_worker(&mut command, runner);
+    let memory_limit = runner.settings().memory_limit_mib;
+    // A worker shares its core, and holds ASan's quarantine and the corpus beside its case.
+    let (timeout, spare_mib) = (runner.timeout().as_secs() * 2, memory_limit + 1024);
+    command.args([
+        format!("-timeout={timeout}"),
+        format!("-malloc_limit_mb={memory_limit}"),
+        format!("-rss_limit_mb={spare_mib}"),
+    ]);
     if let Some(seed) = settings.seed {
         command.arg(format!("-seed={}", seed.wrapping_add(number).max(1)));
     }
     command.env(protocol::REACH_VARIABLE, settings.reach.to_string());
-    command.env(protocol::KNOWN_FAULTS_VARIABLE, format!("{folder}learnt.ron"));
-    command.env("TFLITE_REPRO_ALLOW_KNOWN", settings.allow_known.join(","));
-    command.env("TFLITE_REPRO_OPERATORS", settings.operators.as_variable());
+    command.env(protocol::ALLOW_VARIABLE, settings.allow_known.join(","));
+    let (variants, crashes_file) = (settings.scope == Scope::Variants, format!("{folder}{CRASHES}").into());
+    let worker = serde_json::to_string(&protocol::Worker { spare_mib, variants, crashes_file });
+    command.env(protocol::WORKER_VARIABLE, worker.expect("it is plain data"));
     if let Some((remote, device)) = places.remote.zip(runner.device()) {
         if places.models.is_some() {
-            command.env("TFLITE_REPRO_MODELS", format!("{folder}models"));
+            command.env(protocol::MODELS_VARIABLE, format!("{folder}models"));
         }
         command.env(protocol::PATIENCE, "60000");
         return Ok(device.carry_worker(&remote.fuzzer, &command));
     }
     if let Some(models) = places.models {
-        command.env("TFLITE_REPRO_MODELS", models);
+        command.env(protocol::MODELS_VARIABLE, models);
     }
     command.current_dir(places.folder.join(""));
     Ok(command)

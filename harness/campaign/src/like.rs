@@ -4,10 +4,12 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use runner::{files, reach};
-use scenario::{Case, FileRef, Model, Reach};
+use case::{Case, Reach};
+use common::files;
+use models::{FileRef, Model};
+use runner::reach;
 
-use crate::state::Folder;
+use crate::folder::Folder;
 
 pub(crate) struct AppCases(Vec<(PathBuf, Case)>);
 
@@ -44,7 +46,7 @@ impl AppCases {
                 };
                 let mut case = case.clone();
                 case.model = model;
-                let start = case.as_fuzzing_start(explore).recorded_on(runtime.clone());
+                let start = generate::as_fuzzing_start(&case, explore).recorded_on(runtime.clone());
                 let needed = start.reach(&start.ports());
                 ensure!(
                     needed <= limit,

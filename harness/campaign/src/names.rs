@@ -1,19 +1,7 @@
 //! The names of findings, which are also the names of their files.
 
-use scenario::Model;
-
 /// A model's file may have a long name.
 const LONGEST_SLUG: usize = 48;
-
-/// A user's model by the name of its file, and a synthesised one by its form, its graph or its operators.
-pub(crate) fn of_model(model: &Model) -> String {
-    match model {
-        Model::Operator(operator) => operator.form().name.into(),
-        Model::Synthetic(synthetic) => format!("{:?}", synthetic.graph),
-        Model::Composed(composed) => composed.operators().join("+"),
-        Model::File(file) => file.path.file_name().unwrap_or_default().display().to_string(),
-    }
-}
 
 /// The ASCII letters and digits of a text, in lower case, with a hyphen for each run of anything else.
 pub(crate) fn slug(text: &str) -> String {

@@ -1,96 +1,70 @@
 //! A campaign's results as one HTML page, as JUnit and as SARIF.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::path::Path;
 
 use anyhow::Result;
-use runner::files;
-use runner::text::{printable, printable_json};
-use scenario::Reach;
-use serde_json::json;
+use case::Reach;
+use common::text::{printable, printable_json};
+use common::{Draft, files};
+use minijinja::context;
 
-use crate::junit::{self, Suite, Test, Verdict};
-use crate::reached::{Counts, Reached};
-use crate::state::{Finding, Folder, State};
-use crate::{causes, sarif};
+use crate::folder::Folder;
+use crate::reached::Reached;
+use crate::state::{Finding, State};
+use crate::{causes, junit, sarif};
 
-fn text_of(folder: &Folder, finding: &Finding) -> String {
-    std::fs::read_to_string(folder.join(&finding.case)).unwrap_or_default()
+pub(crate) struct Pages<'a> {
+    pub(crate) folder: &'a Folder,
+    pub(crate) state: &'a State,
+    pub(crate) reached: &'a Reached,
+    /// Why the campaign failed, if it did.
+    pub(crate) error: Option<&'a str>,
 }
 
-/// The template escapes every value.
-fn page(folder: &Folder, state: &State, reached: &Reached, error: Option<&str>) -> Result<String> {
-    let with_case = |finding: &&Finding| {
-        let mut value = json!(finding);
-        value["text"] = text_of(folder, finding).into();
-        value
-    };
-    let section = |reach: Reach| {
-        let causes = causes(state.findings.iter().filter(|finding| finding.reach == reach));
-        let sites: usize = causes.iter().map(|cause| cause.findings.len()).sum();
-        let causes = causes
-            .iter()
-            .map(|it| json!({ "name": it.cause, "findings": Vec::from_iter(it.findings.iter().map(with_case)) }));
-        json!({ "name": reach, "caller": reach.caller(), "causes": Vec::from_iter(causes), "sites": sites })
-    };
-    let models = state.model_names.iter().map(|(hash, name)| (name, reached.models.get(hash).copied().unwrap_or(0)));
-    let context = json!({
-        "state": state,
-        "reaches": Reach::ALL.map(section),
-        "operators": reached.operators,
-        "reached": reached.operators.values().filter(|&&count| count > 0).count(),
-        "models": BTreeSet::from_iter(models),
-        "error": error,
-    });
-    Ok(minijinja::Environment::new().render_named_str("report.html", include_str!("report.html"), &context)?)
-}
-
-fn left_out(class: &str, name: &str, message: &str) -> Test {
-    Test {
-        class: class.into(),
-        name: name.into(),
-        verdict: Verdict::LeftOut,
-        message: message.into(),
-        ..Test::default()
+impl Pages<'_> {
+    /// A case or a report in the campaign's folder.
+    pub(crate) fn text_of(&self, name: &str) -> String {
+        std::fs::read_to_string(self.folder.join(name)).unwrap_or_default()
     }
-}
 
-/// One test for the campaign itself, one for each finding, and one for each model or input that was not tried.
-fn junit(folder: &Folder, state: &State, error: Option<&str>) -> Result<String> {
-    let mut tests = vec![Test {
-        class: "campaign".into(),
-        name: "runs".into(),
-        verdict: if error.is_some() { Verdict::Error } else { Verdict::Passed },
-        message: "the campaign failed".into(),
-        description: error.map(Into::into),
-        output: Some(format!("{} inputs, {} edges", state.total.executions, state.total.edges)),
-        time: Some(Duration::from_secs(state.total.seconds)),
-    }];
-    let mut findings: Vec<&Finding> = state.findings.iter().collect();
-    findings.sort_by_key(|finding| (finding.reach, finding.known));
-    for finding in findings {
-        let (verdict, message, description) = match &finding.known_as {
-            Some(fault) => (Verdict::Skipped, format!("known as {fault}"), None),
-            None => {
-                let description = format!("{}{}", finding.details, text_of(folder, finding));
-                (Verdict::Failure, finding.signature.clone(), Some(description))
-            }
+    /// The template escapes every value.
+    fn html(&self) -> Result<String> {
+        let Pages { state, reached, error, .. } = *self;
+        let with_case =
+            |it: &&Finding| context! { finding => it, key => it.key.to_string(), text => self.text_of(&it.case) };
+        let section = |reach: Reach| {
+            let causes = causes(state.findings.iter().filter(|finding| finding.reach == reach));
+            let causes = causes
+                .iter()
+                .map(|it| context! { name => it.cause, findings => Vec::from_iter(it.findings.iter().map(with_case)) });
+            context! { name => reach, caller => reach.caller(), causes => Vec::from_iter(causes) }
         };
-        let output = Some(format!("reach: {}; model: {}; cause: {}", finding.reach, finding.model, finding.cause));
-        let name = finding.id.clone();
-        tests.push(Test { class: "findings".into(), name, verdict, message, description, output, time: None });
+        let models =
+            state.model_names.iter().map(|(hash, name)| (name, reached.models.get(hash).copied().unwrap_or(0)));
+        let context = context! {
+        state, error,
+        reaches => Reach::ALL.map(section),
+        operators => reached.operators,
+        reached => reached.operators.values().filter(|&&count| count > 0).count(),
+        models => BTreeSet::from_iter(models),
+        };
+        Ok(minijinja::Environment::new().render_named_str("report.html", include_str!("report.html"), context)?)
     }
-    tests.extend(state.models_left_out.iter().map(|it| left_out("models left out", &it.model, &it.why)));
-    tests.extend(state.set_aside.iter().map(|it| left_out("inputs not examined", &it.input, &it.why)));
-    junit::to_xml(&[Suite { name: format!("tflite-repro fuzz on {}", state.profile), tests }])
-}
 
-/// `error` is why the campaign failed, if it did. Gives the mutated inputs that invoked each operator.
-pub(crate) fn write(folder: &Folder, state: &State, error: Option<String>) -> Result<Counts<&'static str>> {
-    let reached = Reached::in_corpus(&folder.join("corpus"))?;
-    let error = error.as_deref();
-    files::replace(&folder.join("report.html"), &printable(&page(folder, state, &reached, error)?))?;
-    files::replace(&folder.join("junit.xml"), &junit(folder, state, error)?)?;
-    files::replace(&folder.join("findings.sarif"), &printable_json(&sarif::log(state, error)))?;
-    Ok(reached.operators)
+    pub(crate) fn write(&self, to: &Path) -> Result<()> {
+        files::replace(&to.join("report.html"), &printable(&self.html()?))?;
+        files::replace(&to.join("junit.xml"), &junit::to_xml(self)?)?;
+        files::replace(&to.join("findings.sarif"), &printable_json(&sarif::Log::of(self.state, self.error)))
+    }
+
+    /// Writes the pages into a folder of their own, with the case of each finding that they name.
+    pub(crate) fn publish(&self, to: &Path) -> Result<()> {
+        let draft = Draft::open(to)?;
+        self.write(draft.path())?;
+        for finding in &self.state.findings {
+            files::replace(&draft.path().join(&finding.case), &self.text_of(&finding.case))?;
+        }
+        draft.publish()
+    }
 }

@@ -8,8 +8,9 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use runner::{Classify, Draft, Failure, Profile, Result, Runner, Scratch, Settings, files, process};
-use scenario::Case;
+use case::Case;
+use common::{Classify, Draft, Failure, Result, Scratch, files};
+use runner::{FuzzTarget, Job, Profile, Runner, Settings, process};
 use serde::Serialize;
 
 use crate::launch::FEATURES;
@@ -44,11 +45,11 @@ pub fn prune(corpora: &[PathBuf], out: &Path, profile: Profile, settings: &Setti
     let inputs = files::find_cases(corpora).or_bad_input()?;
     let draft = Draft::open(out).or_bad_input()?;
     let recorded = inputs.iter().find_map(|input| Case::from_bytes(&std::fs::read(input).ok()?).ok()?.runtime);
-    let runner = Runner::new(profile, &settings.for_fuzzing(recorded.as_deref(), profile)?)?;
+    let runner = Runner::new(profile, settings, Job::fuzzing(recorded.as_deref()))?;
     if runner.device().is_some() {
         return Err(Failure::Input(anyhow!("prune runs on this machine; leave out --device")));
     }
-    let mut command = runner.fuzzer()?;
+    let mut command = runner.fuzzer(FuzzTarget::InterpOperators)?;
     let work = prepare(&mut command, &inputs, draft.path());
     let _work = work.context("cannot gather the inputs").or_environment()?;
     command.arg(format!("-timeout={}", runner.timeout().as_secs()));

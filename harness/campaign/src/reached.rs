@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use scenario::{Case, Model, forms};
+use case::Case;
+use models::{Model, forms};
 
 /// For each name, the mutated inputs of the corpus that invoked it.
 pub(crate) type Counts<Name> = BTreeMap<Name, u64>;
@@ -60,7 +61,9 @@ impl Reached {
 
 #[cfg(test)]
 mod tests {
-    use scenario::{Element, OperatorModel, Source, Step};
+    use case::Step;
+    use generate::Source;
+    use models::{Element, OperatorModel};
 
     use super::*;
 
@@ -70,7 +73,7 @@ mod tests {
 
     #[test]
     fn the_seeds_reach_nothing() {
-        let seeds = || forms().iter().flat_map(scenario::Form::models).map(|model| Case::plain_use(&model));
+        let seeds = || forms().iter().flat_map(models::Form::models).map(|model| Case::plain_use(&model));
         assert_eq!(operators_reached(seeds().map(as_input)), []);
         assert_eq!(operators_reached(seeds()), []);
     }
@@ -80,7 +83,7 @@ mod tests {
         let mut written = Case::plain_use(&Model::Operator(OperatorModel::new("SIN", Element::Float32)));
         written.steps.push(Step::invoke(0));
         let written = as_input(written);
-        let mut mutants = (0..100).map(|seed| scenario::mutate(Some(written.clone()), seed, Source::Operators));
+        let mut mutants = (0..100).map(|seed| generate::mutate(Some(written.clone()), seed, Source::Synthesised));
         let mut mutant = mutants.find(|it| it.model == written.model && it.steps.len() > written.steps.len()).unwrap();
         mutant.explore = Some(Default::default());
         assert_eq!(operators_reached([written.clone()]), []);

@@ -1,8 +1,133 @@
 //! A campaign's findings as SARIF 2.1.0, which GitHub's code scanning and other CI services read.
 
-use serde_json::{Value, json};
+use case::{Blame, Reach};
+use runner::Outcome;
+use serde::Serialize;
+use sha1::Digest;
 
 use crate::state::{Finding, State};
+
+#[derive(Serialize)]
+pub(crate) struct Log<'a> {
+    version: &'static str,
+    runs: [Run<'a>; 1],
+}
+
+#[derive(Serialize)]
+struct Run<'a> {
+    tool: Tool,
+    invocations: [Invocation; 1],
+    results: Vec<Alert<'a>>,
+}
+
+#[derive(Serialize)]
+struct Tool {
+    driver: Driver,
+}
+
+#[derive(Serialize)]
+struct Driver {
+    name: &'static str,
+    version: &'static str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Invocation {
+    execution_successful: bool,
+    tool_execution_notifications: Vec<Notification>,
+}
+
+#[derive(Serialize)]
+struct Notification {
+    level: Level,
+    message: Message,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Level {
+    Note,
+    Error,
+}
+
+impl Level {
+    fn of(known_as: &Option<String>) -> Level {
+        if known_as.is_some() { Level::Note } else { Level::Error }
+    }
+}
+
+#[derive(Serialize)]
+struct Message {
+    text: String,
+}
+
+impl Message {
+    /// In a message, SARIF takes square brackets for a link.
+    fn new(text: &str) -> Self {
+        Message { text: text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]") }
+    }
+}
+
+/// What SARIF calls a result.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Alert<'a> {
+    rule_id: Outcome,
+    level: Level,
+    message: Message,
+    locations: [Location; 1],
+    partial_fingerprints: Fingerprints,
+    suppressions: Vec<Suppression>,
+    properties: Properties<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Location {
+    physical_location: PhysicalLocation,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct PhysicalLocation {
+    artifact_location: Uri,
+    region: Region,
+}
+
+#[derive(Serialize)]
+struct Uri {
+    uri: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Region {
+    start_line: u32,
+}
+
+/// Both are the hash of the crash key. GitHub reads only the second.
+#[derive(Serialize)]
+struct Fingerprints {
+    #[serde(rename = "crashKey/v1")]
+    crash_key: String,
+    #[serde(rename = "primaryLocationLineHash")]
+    line_hash: String,
+}
+
+#[derive(Serialize)]
+struct Suppression {
+    kind: &'static str,
+    justification: String,
+}
+
+#[derive(Serialize)]
+struct Properties<'a> {
+    id: &'a str,
+    reach: Reach,
+    blame: Option<Blame>,
+    runtime: Option<&'a str>,
+}
 
 /// Keeps a path one path, whatever its letters, when it is read as a URI.
 fn as_uri(path: &str) -> String {
@@ -10,55 +135,52 @@ fn as_uri(path: &str) -> String {
     path.bytes().map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") }).collect()
 }
 
-/// A finding lies in the user's file that holds its model. One on a synthesised model has only its case.
-fn location(state: &State, finding: &Finding) -> Value {
-    let file = state.model_files.get(&finding.model).unwrap_or(&finding.case);
-    json!({ "physicalLocation": { "artifactLocation": { "uri": as_uri(file) }, "region": { "startLine": 1 } } })
-}
-
-/// In a message, SARIF takes square brackets for a link.
-fn message(text: &str) -> Value {
-    json!({ "text": text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]") })
-}
-
-fn result(state: &State, finding: &Finding) -> Value {
+fn alert<'a>(state: &State, finding: &'a Finding) -> Alert<'a> {
+    let Finding { id, key, outcome, model, cause, reach, case, blame, .. } = finding;
     let text = format!(
-        "{} on {}: {}. Its reach is {}: the caller {}. The case is {}.",
-        finding.outcome,
-        finding.model,
-        finding.cause,
-        finding.reach,
-        finding.reach.caller(),
-        finding.case
+        "{outcome} on {model}: {cause}. Its reach is {reach}: the caller {}. The case is {case}.",
+        reach.caller()
     );
-    let suppressions =
-        finding.known_as.iter().map(|id| json!({ "kind": "external", "justification": format!("known as {id}") }));
-    json!({
-        "ruleId": finding.outcome,
-        "level": if finding.known { "note" } else { "error" },
-        "message": message(&text),
-        "locations": [location(state, finding)],
-        "partialFingerprints": { "fault/v1": finding.place.as_ref().unwrap_or(&finding.signature) },
-        "suppressions": Vec::from_iter(suppressions),
-        "properties": { "id": finding.id, "reach": finding.reach, "blame": finding.blame, "runtime": finding.runtime },
-    })
+    // A finding lies in the user's file that holds its model. One on a synthesised model has only its case.
+    let artifact_location = Uri { uri: as_uri(state.model_files.get(model).unwrap_or(case)) };
+    let hash = hex::encode(sha1::Sha1::digest(serde_json::to_vec(key).expect("a key is plain data")));
+    let suppression = |id| Suppression { kind: "external", justification: format!("known as {id}") };
+    Alert {
+        rule_id: *outcome,
+        level: Level::of(&finding.known_as),
+        message: Message::new(&text),
+        locations: [Location {
+            physical_location: PhysicalLocation { artifact_location, region: Region { start_line: 1 } },
+        }],
+        partial_fingerprints: Fingerprints { crash_key: hash.clone(), line_hash: hash },
+        suppressions: finding.known_as.iter().map(suppression).collect(),
+        properties: Properties { id, reach: *reach, blame: *blame, runtime: finding.runtime.as_deref() },
+    }
 }
 
-/// `error` is why the campaign failed, if it did.
-pub(crate) fn log(state: &State, error: Option<&str>) -> Value {
-    let left_out = state.models_left_out.iter().map(|it| ("warning", it.to_string()));
-    let set_aside = state.set_aside.iter().map(|it| ("warning", format!("{} was not examined: {}", it.input, it.why)));
-    let notifications = left_out.chain(set_aside).chain(error.map(|error| ("error", error.to_owned())));
-    let notifications = notifications.map(|(level, text)| json!({ "level": level, "message": message(&text) }));
-    json!({
-        "version": "2.1.0",
-        "runs": [{
-            "tool": { "driver": { "name": "tflite-repro", "version": env!("CARGO_PKG_VERSION") } },
-            "invocations": [{
-                "executionSuccessful": error.is_none(),
-                "toolExecutionNotifications": Vec::from_iter(notifications),
-            }],
-            "results": Vec::from_iter(state.findings.iter().map(|finding| result(state, finding))),
-        }],
-    })
+impl<'a> Log<'a> {
+    /// `error` is why the campaign failed, if it did.
+    pub(crate) fn of(state: &'a State, error: Option<&str>) -> Self {
+        let mut notes: Vec<(Level, String)> =
+            state.models_left_out.iter().map(|it| (Level::of(&it.known_as), it.to_string())).collect();
+        notes.extend(
+            state.set_aside.iter().map(|it| (Level::Error, format!("{} was not examined: {}", it.input, it.why))),
+        );
+        let reports = state.unreproduced.iter().filter(|it| !it.is_exhaustion);
+        notes.extend(
+            reports.map(|it| (Level::of(&it.known_as), format!("{} stopped a worker, and did not replay", it.input))),
+        );
+        notes.extend((state.withheld > 0).then(|| (Level::Error, format!("{} failures are withheld", state.withheld))));
+        notes.extend(error.map(|error| (Level::Error, error.to_owned())));
+        let invocation = Invocation {
+            execution_successful: notes.iter().all(|(level, _)| *level != Level::Error),
+            tool_execution_notifications: notes
+                .iter()
+                .map(|(level, text)| Notification { level: *level, message: Message::new(text) })
+                .collect(),
+        };
+        let tool = Tool { driver: Driver { name: "tflite-repro", version: env!("CARGO_PKG_VERSION") } };
+        let results = state.findings.iter().map(|finding| alert(state, finding)).collect();
+        Log { version: "2.1.0", runs: [Run { tool, invocations: [invocation], results }] }
+    }
 }

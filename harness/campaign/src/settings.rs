@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use scenario::Reach;
+use case::Reach;
+use case::baseline::Baseline;
+use runner::FuzzTarget;
 
 pub struct Settings {
     /// A new or empty folder, or that of a campaign to resume.
@@ -13,11 +15,14 @@ pub struct Settings {
     pub jobs: Option<usize>,
     /// The first worker's seed.
     pub seed: Option<u32>,
-    /// The ids of known faults to run into, or `all`.
+    /// The guards to lift, or `all`.
     pub allow_known: Vec<String>,
     /// The user's models, or folders or archives of them. Without any, models are synthesised.
     pub models: Vec<PathBuf>,
-    pub operators: OperatorModels,
+    pub scope: Scope,
+    pub baseline: Baseline,
+    /// A new or empty folder for the results that may be published. Nothing else is then printed of the findings.
+    pub public: Option<PathBuf>,
     /// The most that the fuzzer may do as a caller.
     pub reach: Reach,
     /// Cases of an app's own calls to start from, or folders of them. Their models join `models`.
@@ -27,22 +32,31 @@ pub struct Settings {
     pub stop_at_first: bool,
 }
 
-/// How far the synthesised models go into the table of operators.
-#[derive(Clone, Copy, PartialEq)]
-pub enum OperatorModels {
-    LeftOut,
-    AsListed,
-    /// With their options, types and operands varied.
-    Varied,
+impl Settings {
+    /// A given input as the workers will run it, so that it replays that way if it stops one.
+    pub(crate) fn as_input(&self, case: case::Case) -> case::Case {
+        let mut case = crate::reached::as_input(case);
+        if let Some(explore) = &mut case.explore {
+            explore.allow.clone_from(&self.allow_known);
+            explore.sound |= self.scope == Scope::Boundary;
+        }
+        case
+    }
 }
 
-impl OperatorModels {
-    /// As a worker takes it in `TFLITE_REPRO_OPERATORS`.
-    pub(crate) fn as_variable(self) -> &'static str {
-        match self {
-            OperatorModels::LeftOut => "0",
-            OperatorModels::AsListed => "1",
-            OperatorModels::Varied => "variants",
-        }
+/// What the synthesised models are there to test.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    /// The calls around the kernels, which get only shapes and values that they are defined for.
+    Boundary,
+    /// The kernels, under any shape and value.
+    Operators,
+    /// The same, with the options, types and operands of the operator models varied too.
+    Variants,
+}
+
+impl Scope {
+    pub(crate) fn target(self) -> FuzzTarget {
+        if self == Scope::Boundary { FuzzTarget::InterpCopy } else { FuzzTarget::InterpOperators }
     }
 }

@@ -1,47 +1,42 @@
-//! A campaign's folder. Every change to it is one rename, so a campaign can be killed at any moment.
+//! What a campaign has done and found, as `campaign.json` stores it.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use runner::{Draft, Frame, Hardware, Outcome, Runner, files};
-use scenario::{Blame, Case, Condition, KnownFault, KnownFaults, Model, Reach, Site};
+use case::{Blame, CrashKey, Reach};
+use common::Frame;
+use models::Model;
+use runner::disclosure::Disclosure;
+use runner::{Hardware, Outcome};
 use serde::{Deserialize, Serialize};
-use sha1::Digest;
 
-const VERSION: u32 = 1;
-const STATE: &str = "campaign.json";
-/// The id under which the invalid variants are skipped.
-pub(crate) const INVALID: &str = "invalid-variant";
-/// The folder of the inputs on which the harness failed.
-pub(crate) const SET_ASIDE: &str = "set-aside";
+pub(crate) const VERSION: u32 = 2;
+pub(crate) const STATE: &str = "campaign.json";
 
+/// All the crashes that have one key.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Finding {
     /// Our own letters, digits and hyphens.
     pub id: String,
+    pub key: CrashKey,
+    /// This and the next two are for people. `place` is the crash location.
     pub signature: String,
-    /// The runtime that it was found on.
-    #[serde(default)]
-    pub runtime: Option<String>,
-    /// As `runner::Place` writes it. An older campaign has a line in place of the function.
     pub place: Option<String>,
+    /// Findings that probably have one reason have the same.
+    pub cause: String,
+    /// The runtime that it was found on.
+    pub runtime: Option<String>,
     pub outcome: Outcome,
     pub blame: Option<Blame>,
     /// The least that was found to meet it.
-    #[serde(default)]
     pub reach: Reach,
-    /// In words. Findings with one reason have the same.
-    #[serde(default)]
-    pub cause: String,
+    pub disclosure: Disclosure,
     /// The model of its case: a user's by the name of its file, and a synthesised one by its form or graph.
-    #[serde(default)]
     pub model: String,
     /// The others on which it was met.
-    #[serde(default)]
     pub other_models: Vec<String>,
-    pub known: bool,
+    /// The entry of the baseline that accepts it.
     pub known_as: Option<String>,
     /// From the campaign's folder.
     pub case: String,
@@ -55,69 +50,18 @@ pub struct Finding {
     pub frames: Vec<Frame>,
     /// As `run` shows it.
     pub details: String,
-    /// How it fails at its place. The first is how its case does.
-    #[serde(default)]
-    pub sites: Vec<Site>,
-    /// What the workers skip from then on.
-    pub when: Vec<Vec<Condition>>,
 }
 
 impl Finding {
-    pub(crate) fn set_known_as(&mut self, fault: Option<String>) {
-        (self.known, self.known_as) = (fault.is_some(), fault);
+    pub fn is_new(&self) -> bool {
+        self.known_as.is_none()
     }
 
-    pub(crate) fn add_sites(&mut self, sites: &[Site]) {
-        for site in sites {
-            if !self.sites.contains(site) {
-                self.sites.push(site.clone());
-            }
+    pub(crate) fn note_model(&mut self, model: &str) {
+        if model != self.model && self.other_models.iter().all(|other| other != model) {
+            self.other_models.push(model.into());
         }
     }
-
-    /// Counts a later finding of the same fault, and skips what that one needs too.
-    pub(crate) fn take_in(&mut self, later: &Finding) {
-        let mut fault = self.as_fault();
-        later.when.iter().for_each(|trigger| _ = fault.widen(trigger.clone()));
-        (self.when, self.times_met) = (fault.when, self.times_met + 1);
-        self.add_sites(&later.sites);
-        if later.model != self.model && !self.other_models.contains(&later.model) {
-            self.other_models.push(later.model.clone());
-        }
-        // A list that excused the earlier one need not excuse a model that fails in its plainest use.
-        if !later.known && later.reach == Reach::Values {
-            self.set_known_as(None);
-        }
-    }
-
-    /// Takes over the id and the history of an earlier finding of the same fault, whose case asks more of the caller.
-    pub(crate) fn succeed(&mut self, earlier: &Finding) {
-        let Finding { id, case, when, times_met, found_at, .. } = earlier.clone();
-        (self.id, self.case, self.when, self.times_met, self.found_at) = (id, case, when, times_met, found_at);
-        self.add_sites(&earlier.sites);
-        let models = [&earlier.model].into_iter().chain(&earlier.other_models);
-        self.other_models = models.filter(|model| **model != self.model).cloned().collect();
-    }
-
-    pub(crate) fn as_fault(&self) -> KnownFault {
-        KnownFault {
-            id: self.id.clone(),
-            about: self.signature.clone(),
-            cause: Some(self.cause.clone()).filter(|cause| !cause.is_empty()),
-            reach: Some(self.reach),
-            cases: Vec::new(),
-            runtimes: listed_under(self.runtime.as_deref()),
-            place: self.place.clone(),
-            sites: self.sites.clone(),
-            signs: Vec::new(),
-            when: self.when.clone(),
-        }
-    }
-}
-
-/// The `runtimes` of a fault that was found on this one. A user's library stands in for the profile's own.
-fn listed_under(runtime: Option<&str>) -> Vec<String> {
-    vec![runtime.unwrap_or(scenario::FIRST_RUNTIME).into()]
 }
 
 /// A user's model that could not be fuzzed.
@@ -125,7 +69,10 @@ fn listed_under(runtime: Option<&str>) -> Vec<String> {
 pub struct LeftOut {
     /// As `--model` takes it.
     pub model: String,
+    pub file_name: String,
+    pub sha256: String,
     pub why: String,
+    pub known_as: Option<String>,
 }
 
 impl std::fmt::Display for LeftOut {
@@ -142,6 +89,20 @@ pub struct SetAside {
     pub why: String,
 }
 
+/// An input that stopped a worker, and then ran with no fault on its own.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Unreproduced {
+    /// From the campaign's folder, as is the next one.
+    pub input: String,
+    /// What the worker printed.
+    pub report: Option<String>,
+    /// The worker only ran short of time or memory, which a busy machine explains.
+    pub is_exhaustion: bool,
+    /// Absent if the report has no stack.
+    pub key: Option<CrashKey>,
+    pub known_as: Option<String>,
+}
+
 /// How far a campaign has come.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Totals {
@@ -154,67 +115,51 @@ pub struct Totals {
     pub worker_mib: u64,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct State {
-    version: u32,
+    pub(crate) version: u32,
     pub profile: String,
-    /// Absent for a user's library, and in an older campaign, which ran on the profile's own.
-    #[serde(default)]
+    /// Absent for a user's library.
     pub runtime: Option<String>,
     #[serde(flatten)]
     pub total: Totals,
     pub timeline: Vec<Totals>,
     pub findings: Vec<Finding>,
-    /// Inputs that stopped a worker, and ran with no fault on their own.
-    pub unreproduced: Vec<String>,
-    #[serde(default)]
+    pub unreproduced: Vec<Unreproduced>,
     pub set_aside: Vec<SetAside>,
     /// The names of the files of the user's models, by their hashes.
-    #[serde(default)]
     pub model_names: BTreeMap<String, String>,
     /// For each of those names, the file or the archive as it was given.
-    #[serde(default)]
     pub model_files: BTreeMap<String, String>,
     /// In the last run, as is the next one.
-    #[serde(default)]
     pub models_left_out: Vec<LeftOut>,
-    #[serde(default)]
     pub reach: Reach,
-    /// The variants that fail in their plainest use. They are no findings, and the workers skip them.
-    #[serde(default)]
-    pub invalid_variants: Vec<Vec<Condition>>,
+    /// How often a worker was stopped by a variant that is no valid model. Those are no findings.
+    pub invalid_variants: u32,
     /// The last one that it ran on.
     pub device: Option<Hardware>,
+    /// In the public form of a state: how many failures that no baseline accepts have been taken out.
+    #[serde(skip_deserializing)]
+    pub withheld: usize,
 }
 
 impl State {
     pub(crate) fn read(folder: &Path) -> Result<State> {
         let read = || {
-            let value: serde_json::Value = serde_json::from_slice(&std::fs::read(folder.join(STATE))?)?;
+            let mut stored: serde_json::Value = serde_json::from_slice(&std::fs::read(folder.join(STATE))?)?;
             ensure!(
-                value["version"].as_u64() <= Some(VERSION.into()),
+                stored["version"].as_u64() <= Some(VERSION.into()),
                 "it is of a newer version; use a newer tflite-repro"
             );
-            let state: State = serde_json::from_value(value)?;
-            let is_ours = |it: &Finding| {
-                it.id.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-') && it.case == case_of(&it.id)
-            };
-            ensure!(state.findings.iter().all(is_ours), "a finding's name has been changed");
+            crate::migrate::migrate(&mut stored, folder)?;
+            let state: State = serde_json::from_value(stored)?;
+            ensure!(
+                state.findings.iter().all(|it| is_ours(&it.id) && it.case == case_of(&it.id)),
+                "a finding's name has been changed"
+            );
             Ok(state)
         };
         read().with_context(|| format!("cannot read {}", folder.join(STATE).display()))
-    }
-
-    pub(crate) fn learnt(&self) -> Vec<KnownFault> {
-        let (id, about, when) = (INVALID.into(), "It fails at its own shapes.".into(), self.invalid_variants.clone());
-        let runtimes = listed_under(self.runtime.as_deref());
-        let invalid = KnownFault { id, about, runtimes, when, ..KnownFault::default() };
-        self.findings.iter().map(Finding::as_fault).chain(Some(invalid).filter(|it| !it.when.is_empty())).collect()
-    }
-
-    pub(crate) fn name_of(&self, model: &Model) -> String {
-        let given = if let Model::File(file) = model { self.model_names.get(&file.sha256) } else { None };
-        given.cloned().unwrap_or_else(|| crate::names::of_model(model))
     }
 
     /// The campaign in this folder, if there is one.
@@ -222,76 +167,33 @@ impl State {
         folder.join(STATE).exists().then(|| State::read(folder)).transpose()
     }
 
-    /// Whether the campaign can go on with this runner. Its findings and skips hold for one runtime alone.
-    fn fits(&self, runner: &Runner) -> bool {
-        let runtime = runner.runtime().map(|runtime| runtime.to_string());
-        let is_own = runner.runtime() == Some(runner.profile().runtime());
-        self.profile == runner.profile().name() && (self.runtime == runtime || (self.runtime.is_none() && is_own))
+    pub(crate) fn name_of(&self, model: &Model) -> String {
+        let given = if let Model::File(file) = model { self.model_names.get(&file.sha256) } else { None };
+        given.cloned().unwrap_or_else(|| model.name())
     }
+
+    /// Without any word of what may not be published. What was not examined, or did not come again, may be anything.
+    pub(crate) fn public(&self) -> State {
+        let (findings, private): (Vec<_>, Vec<_>) =
+            self.findings.iter().cloned().partition(|it| it.disclosure.may_be_published());
+        let reports = self.unreproduced.iter().filter(|it| !it.is_exhaustion && it.known_as.is_none());
+        let withheld = private.iter().filter(|it| it.is_new()).count() + reports.count();
+        let without_why = |it: &SetAside| SetAside { input: it.input.clone(), why: "The reason is withheld.".into() };
+        State {
+            findings,
+            withheld,
+            unreproduced: Vec::new(),
+            set_aside: self.set_aside.iter().map(without_why).collect(),
+            ..self.clone()
+        }
+    }
+}
+
+/// Whether an id is safe as the name of a file.
+pub(crate) fn is_ours(id: &str) -> bool {
+    id.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-')
 }
 
 pub(crate) fn case_of(id: &str) -> String {
     format!("findings/{id}.ron")
-}
-
-pub(crate) struct Folder {
-    /// Absolute.
-    path: PathBuf,
-    /// What the workers skip beside the campaign's own findings.
-    baseline: Vec<KnownFault>,
-    _lock: File,
-}
-
-impl Folder {
-    /// Starts a campaign in a new or empty folder, or takes up the one that is there.
-    pub(crate) fn open(path: &Path, runner: &Runner) -> Result<(Folder, State)> {
-        let is_ours = path.join(".campaign").exists() || path.join(STATE).exists();
-        let has_findings = path.join("findings").read_dir().is_ok_and(|mut findings| findings.next().is_some());
-        ensure!(
-            !has_findings || path.join(STATE).exists(),
-            "{0} has findings, and no {STATE} to say which are new. Put that file back, or choose another --out and \
-             add --corpus {0}/findings to meet them again",
-            path.display()
-        );
-        if !is_ours {
-            Draft::check(path)?;
-        }
-        let open = || {
-            std::fs::create_dir_all(path)?;
-            let lock = File::create(path.join(".campaign"))?;
-            ["corpus", "pending", "findings", "unreproduced", SET_ASIDE]
-                .iter()
-                .try_for_each(|it| std::fs::create_dir_all(path.join(it)))?;
-            Ok::<_, std::io::Error>(Folder { path: path.canonicalize()?, baseline: runner.baseline(), _lock: lock })
-        };
-        let folder = open().with_context(|| format!("cannot write {}", path.display()))?;
-        ensure!(folder._lock.try_lock().is_ok(), "another campaign is running in {}", path.display());
-        let (profile, runtime) = (runner.profile().to_string(), runner.runtime().map(|runtime| runtime.to_string()));
-        let state = State::find(path)?.unwrap_or(State { version: VERSION, profile, runtime, ..State::default() });
-        ensure!(
-            state.fits(runner),
-            "{} holds a campaign on {}{}; choose another --out",
-            path.display(),
-            state.profile,
-            state.runtime.as_ref().map(|name| format!(" with the runtime {name}")).unwrap_or_default()
-        );
-        Ok((folder, state))
-    }
-
-    pub(crate) fn join(&self, name: &str) -> PathBuf {
-        self.path.join(name)
-    }
-
-    /// Under the name that libFuzzer would give it, by which an input that fails is found again.
-    pub(crate) fn add_input(&self, case: Case) -> Result<()> {
-        let bytes = crate::reached::as_input(case).to_artifact()?;
-        Ok(std::fs::write(self.join("corpus").join(hex::encode(sha1::Sha1::digest(&bytes))), bytes)?)
-    }
-
-    pub(crate) fn save(&self, state: &State) -> Result<()> {
-        files::replace(&self.join(STATE), &serde_json::to_string_pretty(state)?)?;
-        let mut list = KnownFaults::default();
-        list.faults = [self.baseline.clone(), state.learnt()].concat();
-        files::replace(&self.join("learnt.ron"), &list.to_text()?)
-    }
 }

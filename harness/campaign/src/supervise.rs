@@ -1,173 +1,192 @@
-//! Keeps a campaign's workers running, and deals with each input that stops one.
+//! Keeps a campaign's workers running, and hands on each input that stops one.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow};
-use runner::{Classify, Failure, Mirror, Result, Runner, RuntimeId, process};
-use scenario::Case;
+use common::{Classify, Failure, Result, files};
+use runner::{Mirror, process};
 
-use crate::findings::Examiner;
-use crate::launch::{self, Remote};
+use crate::examine::Examiner;
+use crate::folder::CRASHES;
+use crate::launch::{self, Places, Remote};
 use crate::pending::Memory;
-use crate::state::{Folder, State, Totals};
-use crate::worker::Worker;
-use crate::{OperatorModels, Settings, pending};
+use crate::state::Totals;
+use crate::worker::{Heard, Stop, Worker};
 
+const POLL: Duration = Duration::from_millis(20);
 const REPORT_EVERY: Duration = Duration::from_secs(5);
+/// How soon the workers can hear that a model keeps crashing.
+const TELL_EVERY: Duration = Duration::from_millis(500);
 /// The timeline is thinned to half whenever it reaches this.
 const SAMPLES: usize = 2000;
+/// No worker is started for less.
+const SHORTEST_RUN: Duration = Duration::from_millis(500);
 /// libFuzzer looks at its clock only between inputs, and not while it reads the corpus.
 const GRACE: Duration = Duration::from_secs(3);
+/// Of the log of a worker that has died.
+const SHOWN_LINES: usize = 12;
 
-pub(crate) struct Campaign<'a> {
-    pub(crate) folder: &'a Folder,
-    pub(crate) state: &'a mut State,
-    pub(crate) runner: &'a mut Runner,
-    pub(crate) settings: &'a Settings,
+struct Supervisor<'a, 'e> {
+    examiner: &'a mut Examiner<'e>,
     /// A folder of links to the user's models.
-    pub(crate) models: Option<&'a Path>,
-    pub(crate) remote: Option<Remote>,
+    models: Option<&'a Path>,
+    remote: Option<Remote>,
+    workers: Vec<Worker>,
+    workers_started: u32,
+    started: Instant,
+    /// The seconds of the earlier runs, and the executions of all the workers that have gone.
+    past: Totals,
+    told: Instant,
 }
 
-impl Campaign<'_> {
-    fn take_pending(&mut self) -> Result<Memory> {
-        self.remote.iter_mut().try_for_each(|Remote { mirror, .. }| mirror.pull())?;
-        let memory = pending::take_all(&mut Examiner { folder: self.folder, state: self.state, runner: self.runner })?;
-        self.remote.iter().try_for_each(|Remote { mirror, .. }| mirror.teach())?;
+impl Supervisor<'_, '_> {
+    fn start_workers(&mut self) -> Result<()> {
+        let Examiner { folder, runner, settings, .. } = &*self.examiner;
+        let cores = runner.device().map_or_else(
+            || std::thread::available_parallelism().map_or(1, usize::from),
+            |device| device.hardware.cores,
+        );
+        let left = settings.time.saturating_sub(self.started.elapsed());
+        while self.workers.len() < settings.jobs.unwrap_or(cores) && left >= SHORTEST_RUN {
+            let places = Places { folder, models: self.models, remote: self.remote.as_ref() };
+            let worker = Worker::start(launch::worker(runner, settings, &places, left, self.workers_started)?);
+            self.workers.push(worker.context("cannot start a worker").or_environment()?);
+            self.workers_started += 1;
+        }
+        Ok(())
+    }
+
+    fn pull(&mut self) -> Result<()> {
+        self.remote.iter_mut().try_for_each(|remote| remote.mirror.pull())
+    }
+
+    fn tell_workers(&mut self) -> Result<()> {
+        let text = serde_json::to_string(&self.examiner.repeats.crashes()).or_environment()?;
+        files::replace(&self.examiner.folder.join(CRASHES), &text).or_environment()?;
+        self.told = Instant::now();
+        self.remote.iter().try_for_each(|remote| remote.mirror.send(CRASHES))
+    }
+
+    fn take(&mut self, stops: Vec<Stop>) -> Result<Memory> {
+        let mut memory = Memory::Sound;
+        if !stops.is_empty() {
+            self.pull()?;
+        }
+        for stop in stops {
+            self.measure();
+            memory = memory.max(self.examiner.take(&stop)?);
+            if self.told.elapsed() >= TELL_EVERY {
+                self.tell_workers()?;
+            }
+        }
         Ok(memory)
     }
 
-    /// `ended` is the executions of the workers that have gone, in this run and earlier ones.
-    fn measure(&mut self, workers: &[Worker], ended: u64, seconds: u64) {
-        let (total, each): (_, Vec<Totals>) = (&mut self.state.total, workers.iter().map(Worker::totals).collect());
-        total.seconds = seconds;
-        total.executions = ended + each.iter().map(|it| it.executions).sum::<u64>();
-        total.edges = each.iter().map(|it| it.edges).fold(total.edges, u64::max);
+    /// Stops a worker if it is still running, and takes what it has left.
+    fn retire(&mut self, worker: Worker) -> Result<(String, Heard)> {
+        let (status, mut heard) = worker.finish().context("a worker is lost").or_environment()?;
+        self.past.executions += heard.totals.executions;
+        self.past.edges = self.past.edges.max(heard.totals.edges);
+        self.take(std::mem::take(&mut heard.stops))?;
+        Ok((status.to_string(), heard))
+    }
+
+    /// Takes what has stopped the worker at this place, and makes way for a new one if it cannot go on.
+    fn attend_to(&mut self, place: usize) -> Result<()> {
+        let has_ended = self.workers[place].has_ended();
+        let stops = std::mem::take(&mut self.workers[place].heard().stops);
+        if self.take(stops)? == Memory::Sound && !has_ended {
+            return Ok(());
+        }
+        let worker = self.workers.swap_remove(place);
+        let (status, heard) = self.retire(worker)?;
+        if !has_ended || heard.is_done || heard.left_artifact {
+            return Ok(());
+        }
+        let lines = Vec::from(heard.last_lines);
+        let mut lines = lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n");
+        let status = self
+            .examiner
+            .runner
+            .device()
+            .map_or(Ok(status), |device| device.ending(&mut lines).map(|_| "on the device".into()))?;
+        Err(Failure::Environment(anyhow!("a worker died ({status}). It last said:\n{lines}")))
+    }
+
+    fn measure(&mut self) {
+        let each: Vec<Totals> = self.workers.iter().map(|worker| worker.heard().totals).collect();
+        let total = &mut self.examiner.state.total;
+        total.seconds = self.past.seconds + self.started.elapsed().as_secs();
+        total.executions = self.past.executions + each.iter().map(|it| it.executions).sum::<u64>();
+        total.edges = each.iter().map(|it| it.edges).fold(total.edges.max(self.past.edges), u64::max);
         total.worker_mib = each.iter().map(|it| it.worker_mib).max().unwrap_or(total.worker_mib);
     }
 
     fn report(&mut self) -> Result<()> {
-        let state = &mut *self.state;
-        state.total.corpus = self.folder.join("corpus").read_dir().map_or(0, |files| files.count() as u64);
+        self.measure();
+        let Examiner { folder, state, runner, .. } = self.examiner;
+        state.total.corpus = folder.join("corpus").read_dir().map_or(0, |files| files.count() as u64);
         if state.timeline.len() >= SAMPLES {
             state.timeline = state.timeline.iter().copied().step_by(2).collect();
         }
         state.timeline.push(state.total);
         let (Totals { seconds, executions, edges, corpus, .. }, found) = (state.total, state.findings.len());
-        let new = state.findings.iter().filter(|it| !it.known).count();
-        self.runner.settings().progress.say(format!(
+        let new = state.findings.iter().filter(|finding| finding.is_new()).count();
+        runner.settings().progress.say(format!(
             "[{seconds:>5} s] {executions} inputs, {edges} edges, corpus {corpus}, {found} findings, {new} new"
         ));
-        self.folder.save(state).or_environment()
+        folder.save(state).or_environment()
     }
 
-    /// Gives a new campaign one plain run of each operator model, which mutation would take minutes to draw.
-    /// Where the runtime has XNNPACK, each model runs with it too.
-    fn seed(&self) -> anyhow::Result<()> {
-        for model in scenario::forms().iter().flat_map(scenario::Form::models) {
-            let mut case = Case::plain_use(&model).recorded_on(self.state.runtime.clone());
-            self.folder.add_input(case.clone())?;
-            if self.runner.runtime() == Some(RuntimeId::for_fuzzing()) {
-                case.set_xnnpack(true);
-                self.folder.add_input(case)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Runs for the time that was asked for. It fails if a worker dies with no input to show for it.
-    pub(crate) fn run(&mut self) -> Result<()> {
-        self.folder.save(self.state).or_environment()?;
-        if self.settings.operators != OperatorModels::LeftOut
-            && self.models.is_none()
-            && self.state.total.executions == 0
-        {
-            self.seed().context("cannot write the corpus").or_environment()?;
-        }
-        self.take_pending()?;
-        if let Some(device) = self.runner.device() {
-            self.state.device = Some(device.hardware.clone());
-            let fuzzer = self.runner.install_fuzzer(device)?;
-            let mirror = Mirror::open(device.clone(), &self.folder.join(""), self.models)?;
-            self.remote = Some(Remote { mirror, fuzzer });
-        }
-        let result = self.supervise();
-        let closed = self.remote.take().map_or(Ok(()), |Remote { mirror, .. }| mirror.close());
-        result.and(closed)
-    }
-
-    /// Of the machine that the workers run on.
-    fn cores(&self) -> usize {
-        match self.runner.device() {
-            Some(device) => device.hardware.cores,
-            None => std::thread::available_parallelism().map_or(1, usize::from),
-        }
-    }
-
-    fn supervise(&mut self) -> Result<()> {
-        self.take_pending()?;
-        let (started, before, mut ended) = (Instant::now(), self.state.total, self.state.total.executions);
-        let (mut workers, mut count, mut reported) = (Vec::new(), 0, started);
-        let (found, jobs) = (self.state.findings.len(), self.settings.jobs.unwrap_or_else(|| self.cores()));
-        let mut supervise = || loop {
-            let left = self.settings.time.saturating_sub(started.elapsed());
-            while workers.len() < jobs && left >= Duration::from_millis(500) {
-                let places = launch::Places { folder: self.folder, models: self.models, remote: self.remote.as_ref() };
-                let worker = Worker::start(launch::worker(self.runner, self.settings, &places, left, count)?);
-                workers.push(worker.context("cannot start a worker").or_environment()?);
-                count += 1;
-            }
-            std::thread::sleep(Duration::from_millis(20));
-            process::check_interrupt()?;
-            self.measure(&workers, ended, before.seconds + started.elapsed().as_secs());
-            for worker in workers.iter().filter(|it| it.can_resume()) {
-                match self.take_pending()? {
-                    Memory::Sound => worker.resume(),
-                    Memory::Suspect => worker.give_up_spare(),
-                }
-            }
-            while let Some(place) = workers.iter().position(|it| it.has_stopped() && !it.can_resume()) {
-                let (status, heard) =
-                    workers.swap_remove(place).finish().context("a worker is lost").or_environment()?;
-                ended += heard.totals.executions;
-                self.state.total.edges = self.state.total.edges.max(heard.totals.edges);
-                if !heard.is_done && !heard.left_artifact {
-                    let mut lines = Vec::from(heard.last_lines).join("\n");
-                    let status = match self.runner.device() {
-                        Some(device) => device.ending(&mut lines).map(|_| "on the device".into())?,
-                        None => status.to_string(),
-                    };
-                    return Err(Failure::Environment(anyhow!("a worker died ({status}). It last said:\n{lines}")));
-                }
-                self.take_pending()?;
-            }
-            if reported.elapsed() >= REPORT_EVERY {
-                self.remote
-                    .iter_mut()
-                    .try_for_each(|Remote { mirror, .. }| mirror.pull().and_then(|()| mirror.teach()))?;
-                self.report()?;
-                reported = Instant::now();
-            }
-            let is_over = (workers.is_empty() && left < Duration::from_millis(500))
-                || started.elapsed() > self.settings.time + GRACE;
-            if is_over || (self.settings.stop_at_first && self.state.findings.len() > found) {
+    fn keep_running(&mut self) -> Result<()> {
+        let (settings, found, mut reported) =
+            (self.examiner.settings, self.examiner.state.findings.len(), self.started);
+        self.tell_workers()?;
+        loop {
+            self.start_workers()?;
+            if self.workers.is_empty() || self.started.elapsed() > settings.time + GRACE {
                 return Ok(());
             }
-        };
-        let result = supervise();
-        ended += workers
-            .into_iter()
-            .filter_map(|it| it.finish().ok())
-            .map(|(_, heard)| heard.totals.executions)
-            .sum::<u64>();
-        self.measure(&[], ended, before.seconds + started.elapsed().as_secs());
-        let result = result.and_then(|()| self.take_pending());
-        self.report()?;
-        result?;
-        match ended > before.executions {
-            true => Ok(()),
-            false => Err(Failure::Environment(anyhow!("the campaign ran no input; give it more --time"))),
+            std::thread::sleep(POLL);
+            process::check_interrupt()?;
+            (0..self.workers.len()).rev().try_for_each(|place| self.attend_to(place))?;
+            if reported.elapsed() >= REPORT_EVERY {
+                self.pull().and_then(|()| self.tell_workers()).and_then(|()| self.report())?;
+                reported = Instant::now();
+            }
+            if settings.stop_at_first && self.examiner.state.findings.len() > found {
+                return Ok(());
+            }
         }
     }
+
+    /// All the workers are stopped before any of their inputs is examined, which may take long or fail.
+    fn finish(&mut self) -> Result<()> {
+        self.measure();
+        let mut stops = Vec::new();
+        for (_, heard) in std::mem::take(&mut self.workers).into_iter().filter_map(|worker| worker.finish().ok()) {
+            self.past.executions += heard.totals.executions;
+            stops.extend(heard.stops);
+        }
+        self.take(stops)?;
+        self.pull()?;
+        self.examiner.take_leftovers()
+    }
+}
+
+/// Runs the workers for the time that was asked for. It fails if one dies with no input to show for it.
+pub(crate) fn supervise(examiner: &mut Examiner, models: Option<&Path>) -> Result<()> {
+    let mut remote = None;
+    if let Some(device) = examiner.runner.device() {
+        examiner.state.device = Some(device.hardware.clone());
+        let fuzzer = examiner.runner.install_fuzzer(device, examiner.settings.scope.target())?;
+        remote = Some(Remote { mirror: Mirror::open(device.clone(), &examiner.folder.join(""), models)?, fuzzer });
+    }
+    let (started, past) = (Instant::now(), examiner.state.total);
+    let mut supervisor =
+        Supervisor { examiner, models, remote, workers: Vec::new(), workers_started: 0, started, past, told: started };
+    let (ran, finished) = (supervisor.keep_running(), supervisor.finish());
+    let (reported, closed) = (supervisor.report(), supervisor.remote.map_or(Ok(()), |remote| remote.mirror.close()));
+    ran.and(finished).and(reported).and(closed)
 }

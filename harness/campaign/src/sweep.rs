@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use runner::{Classify, Draft, Execute, Failure, Outcome, Result, Run, Runner, minimise};
-use scenario::{Binding, Blame, Case, Reply, Step};
+use case::{Binding, Blame, Case, Reply, Step};
+use common::{Classify, Draft, Failure, Result};
+use runner::verdict::{Verdict, Work, verdict};
+use runner::{Execute, Outcome, Run, Runner, minimise};
 use serde::Serialize;
 
 pub struct Sweep<'a> {
@@ -17,10 +19,11 @@ pub struct Sweep<'a> {
     pub out: &'a Path,
 }
 
-/// The faults of one model's kind that have one signature.
+/// The faults that have one key.
 #[derive(Serialize)]
 pub struct SweptFault {
     pub case: PathBuf,
+    pub key: case::CrashKey,
     pub signature: String,
     /// The operator, or the graph with known arithmetic.
     pub model: String,
@@ -57,16 +60,22 @@ fn also_in_interpreter(runner: &mut Runner, case: &Case) -> Result<Option<bool>>
 }
 
 impl Swept {
+    pub fn verdict(&self) -> Verdict {
+        let work: Vec<Work> =
+            self.findings.iter().map(|_| Work::Failed).chain((self.invokes > 0).then_some(Work::Passed)).collect();
+        verdict(&work, &Default::default())
+    }
+
     /// Runs the next case, and writes it into `folder` if its fault is new.
     fn try_next(&mut self, runner: &mut Runner, request: &Sweep, folder: &Path) -> Result<()> {
-        let case = scenario::draw(request.binding, (u64::from(request.seed) << 32) + u64::from(self.cases));
+        let case = generate::draw(request.binding, (u64::from(request.seed) << 32) + u64::from(self.cases));
         let run = runner.run(&case)?;
         self.cases += 1;
         self.invokes += invokes(&case, &run);
         self.values_checked += run.values_checked;
-        let Some(signature) = run.signature.clone().filter(|_| run.outcome.is_fault()) else { return Ok(()) };
-        let model = crate::names::of_model(&case.model);
-        if let Some(seen) = self.findings.iter_mut().find(|seen| seen.model == model && seen.signature == signature) {
+        let Some((key, signature)) = run.key.clone().zip(run.signature.clone()) else { return Ok(()) };
+        let model = case.model.name();
+        if let Some(seen) = self.findings.iter_mut().find(|seen| seen.key == key) {
             seen.hits += 1;
             return Ok(());
         }
@@ -79,7 +88,7 @@ impl Swept {
         let also_in_interpreter =
             if run.outcome == Outcome::Timeout { None } else { also_in_interpreter(runner, &found)? };
         let case = request.out.join(name);
-        self.findings.push(SweptFault { case, signature, model, blame: run.blame, hits: 1, also_in_interpreter });
+        self.findings.push(SweptFault { case, key, signature, model, blame: run.blame, hits: 1, also_in_interpreter });
         Ok(())
     }
 }

@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use common::text::row;
-use intake::{Breach, Site, Traces};
-use serde_json::{Value, json};
+use intake::{Breach, Process, Site, Traces};
+use serde::Serialize;
 
 /// How many breaches, and how many frames of a stack, are shown as text.
 const SHOWN_BREACHES: usize = 5;
@@ -74,11 +74,25 @@ pub(crate) fn details(traces: &Traces) -> String {
     text
 }
 
-/// Adds the fields that every command with traces has.
-pub(crate) fn add_json(json: &mut Value, traces: &Traces) {
-    json["breaches"] = json!(traces.breaches);
-    json["traces"] = json!(traces.processes);
-    json["calls"] = json!(traces.calls());
-    json["unchecked"] = json!(traces.processes.iter().map(|process| process.unchecked).fold(0, u64::saturating_add));
-    json["warnings"] = json!(traces.doubts());
+/// The fields that every command with traces has.
+#[derive(Serialize)]
+pub(crate) struct Json<'a> {
+    breaches: &'a [Breach],
+    traces: &'a [Process],
+    calls: u64,
+    unchecked: u64,
+    warnings: Vec<String>,
+}
+
+impl<'a> Json<'a> {
+    pub(crate) fn of(traces: &'a Traces) -> Self {
+        let unchecked = traces.processes.iter().map(|process| process.unchecked).fold(0, u64::saturating_add);
+        Json {
+            breaches: &traces.breaches,
+            traces: &traces.processes,
+            calls: traces.calls(),
+            unchecked,
+            warnings: traces.doubts(),
+        }
+    }
 }

@@ -4,7 +4,8 @@ use std::fmt::Write;
 use std::path::Path;
 
 use campaign::{Cause, Finding, State};
-use scenario::Reach;
+use case::Reach;
+use runner::verdict::Verdict;
 
 fn counted(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
@@ -13,20 +14,24 @@ fn counted(count: usize, one: &str, many: &str) -> String {
 fn line(finding: &Finding) -> String {
     let Finding { reach, hits, runs, id, .. } = finding;
     let (kind, blame) =
-        (if finding.known { "known" } else { "NEW" }, finding.blame.map_or("-".into(), |it| it.to_string()));
-    let place = finding.place.as_ref().unwrap_or(&finding.signature).trim_start_matches("tensorflow/lite/");
+        (if finding.is_new() { "NEW" } else { "known" }, finding.blame.map_or("-".into(), |it| it.to_string()));
+    let key = &finding.key;
     let models = [&finding.model].into_iter().chain(&finding.other_models).map(String::as_str);
     format!(
-        "{kind:<5} {reach:<8} {blame:<7} {hits} of {runs}  {id}  {place}, on {}",
+        "{kind:<5} {reach:<8} {blame:<7} {hits} of {runs}  {id}, on {}\n      {key}",
         models.collect::<Vec<_>>().join(", ")
     )
 }
 
 fn section(text: &mut String, heading: &str, causes: &[Cause]) {
-    let sites = causes.iter().map(|cause| cause.findings.len()).sum();
-    let count = match sites {
+    let findings = causes.iter().map(|cause| cause.findings.len()).sum();
+    let count = match findings {
         0 => "none".into(),
-        _ => format!("{}, at {}", counted(causes.len(), "cause", "causes"), counted(sites, "site", "sites")),
+        _ => format!(
+            "{}, with {}",
+            counted(findings, "finding", "findings"),
+            counted(causes.len(), "likely cause", "likely causes")
+        ),
     };
     let _ = writeln!(text, "{heading}: {count}");
     for cause in causes {
@@ -36,8 +41,8 @@ fn section(text: &mut String, heading: &str, causes: &[Cause]) {
 }
 
 /// All but the command to run next. `out` is the campaign's folder.
-pub(crate) fn summary(state: &State, out: &Path) -> String {
-    let (total, new) = (state.total, state.findings.iter().filter(|it| !it.known).count());
+pub(crate) fn summary(state: &State, verdict: Verdict, out: &Path) -> String {
+    let (total, new) = (state.total, state.findings.iter().filter(|it| it.is_new()).count());
     let mut text = format!(
         "{new} new and {} known findings, from {} inputs in {} s on {}{}; {} edges.\n",
         state.findings.len() - new,
@@ -57,14 +62,36 @@ pub(crate) fn summary(state: &State, out: &Path) -> String {
         );
         section(&mut text, "Faults that need other shapes, or a damaged model", &campaign::causes(beyond));
     }
-    state.models_left_out.iter().for_each(|left_out| _ = writeln!(text, "Left out: {left_out}"));
-    if !state.unreproduced.is_empty() {
-        let (count, place) = (counted(state.unreproduced.len(), "input", "inputs"), out.join("unreproduced"));
-        let _ = writeln!(text, "{count} stopped a worker, and ran clean alone. See {}", place.display());
+    let accepted =
+        |known_as: &Option<String>| known_as.as_ref().map(|id| format!(" (known as {id})")).unwrap_or_default();
+    if state.withheld > 0 {
+        let _ = writeln!(
+            text,
+            "Withheld, as possible memory corruption: {}.",
+            counted(state.withheld, "new failure", "new failures")
+        );
+    }
+    for model in &state.models_left_out {
+        let _ = writeln!(text, "Left out{}: {model}", accepted(&model.known_as));
+    }
+    for report in &state.unreproduced {
+        let (what, file) = (
+            if report.is_exhaustion { "ran out of time or memory" } else { "crashed" },
+            out.join(report.report.as_ref().unwrap_or(&report.input)),
+        );
+        let _ = writeln!(
+            text,
+            "A worker {what} on an input that runs clean alone{}. See {}",
+            accepted(&report.known_as),
+            file.display()
+        );
     }
     for entry in &state.set_aside {
         let why = entry.why.lines().next().unwrap_or_default();
         let _ = writeln!(text, "Not examined: {}: {why}", out.join(&entry.input).display());
+    }
+    if verdict == Verdict::Incomplete {
+        text += "This is not green, since some of the work did not run.\n";
     }
     let _ = writeln!(text, "The report is {}", out.join("report.html").display());
     text

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use runner::{Kit, Result};
+use common::Result;
+use runner::Kit;
 
 use crate::output::program;
 

@@ -1,12 +1,17 @@
 //! Shows long work: as a bar with an estimate on a terminal, and as plain lines elsewhere.
 
-use std::io::{IsTerminal, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use common::Waiting;
+use indicatif::{ProgressBar, ProgressStyle};
 
-const BAR_WIDTH: u64 = 20;
 /// Between two plain lines.
 const QUIET_SECONDS: u64 = 15;
+
+fn bar() -> MutexGuard<'static, Option<ProgressBar>> {
+    static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
+    BAR.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 fn estimate(waiting: &Waiting) -> String {
     match waiting.usual_seconds.saturating_sub(waiting.seconds) {
@@ -15,26 +20,21 @@ fn estimate(waiting: &Waiting) -> String {
     }
 }
 
-/// It is never full, since the work is not done.
-fn bar(waiting: &Waiting) -> String {
-    let filled = (BAR_WIDTH * waiting.seconds / waiting.usual_seconds.max(1)).min(BAR_WIDTH - 1);
-    let cells: String = (0..BAR_WIDTH).map(|cell| if cell < filled { '#' } else { ' ' }).collect();
-    format!("[{cells}] {}", estimate(waiting))
-}
-
-/// Takes the bar off a terminal, so that a line can follow.
-pub(crate) fn clear() {
-    if std::io::stderr().is_terminal() {
-        let _ = write!(std::io::stderr(), "\r\x1b[K");
-    }
+/// Prints with the bar out of the way.
+pub(crate) fn above<T>(print: impl FnOnce() -> T) -> T {
+    let shown = bar().clone();
+    shown.unwrap_or_else(ProgressBar::hidden).suspend(print)
 }
 
 pub(crate) fn show(waiting: Option<&Waiting>) {
-    clear();
-    let Some(waiting) = waiting else { return };
-    if std::io::stderr().is_terminal() {
-        let _ = write!(std::io::stderr(), "{}", bar(waiting));
-    } else if waiting.seconds.is_multiple_of(QUIET_SECONDS) {
+    let Some(waiting) = waiting else { return bar().take().iter().for_each(ProgressBar::finish_and_clear) };
+    let style =
+        || ProgressStyle::with_template("[{bar:20}] {msg}").expect("the template is constant").progress_chars("# ");
+    let shown = bar().get_or_insert_with(|| ProgressBar::new(waiting.usual_seconds).with_style(style())).clone();
+    // It is never full, since the work is not done.
+    shown.set_position(waiting.seconds.min(waiting.usual_seconds.saturating_sub(1)));
+    shown.set_message(estimate(waiting));
+    if shown.is_hidden() && waiting.seconds.is_multiple_of(QUIET_SECONDS) {
         crate::output::progress(&estimate(waiting));
     }
 }
@@ -44,9 +44,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_bar_fills_with_time_and_admits_to_being_late() {
-        let at = |seconds| bar(&Waiting { label: "building", seconds, usual_seconds: 90 });
-        assert_eq!(at(45), "[##########          ] building: about 45 s left");
-        assert_eq!(at(100), "[################### ] building: 100 s so far, which is longer than usual");
+    fn the_estimate_admits_to_being_late() {
+        let at = |seconds| estimate(&Waiting { label: "building", seconds, usual_seconds: 90 });
+        assert_eq!(at(45), "building: about 45 s left");
+        assert_eq!(at(100), "building: 100 s so far, which is longer than usual");
     }
 }

@@ -2,22 +2,15 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::LazyLock;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use runner::{Classify, Device, DeviceAddress, Failure, Profile, Progress, Result, RuntimeChoice, Settings, files};
-use scenario::KnownFaults;
-use scenario::protocol::KNOWN_FAULTS_VARIABLE;
+use common::{Classify, Failure, Progress, Result};
+use runner::{Device, DeviceAddress, Profile, RuntimeChoice, Settings};
 
 use crate::home;
 use crate::output::{progress, quoted};
-
-/// The project's own list.
-static KNOWN_FAULTS: LazyLock<KnownFaults> = LazyLock::new(|| {
-    KnownFaults::from_bytes(include_bytes!("../../../fuzz/known-faults.ron")).expect("the tests read this file")
-});
 
 /// Reads the value of `--profile`, and gives clap the list of them for its help.
 pub(crate) fn profile_name() -> impl TypedValueParser<Value = Profile> {
@@ -28,7 +21,7 @@ pub(crate) fn profile_name() -> impl TypedValueParser<Value = Profile> {
 // The flags of every command that runs cases.
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// A runtime's name, or your own build of the TFLite C library, instead of the one that a case records or the profile has. `run` takes several, and `own` for the profile's
+    /// A runtime's name, or your own build of the TFLite C library, in the place of the recorded or the newest one. `run` takes several
     #[arg(long, value_name = "RUNTIME")]
     runtime: Vec<PathBuf>,
     /// Run on another machine: ssh://[USER@]HOST[:PORT] or adb://SERIAL. A host profile then means that machine's
@@ -52,15 +45,10 @@ impl Limits {
     /// For this machine, and with no runtime stated.
     pub(crate) fn settings(&self) -> Settings {
         Settings {
-            kit: home::kit(),
-            runtime: RuntimeChoice::Unstated,
-            xnnpack: None,
-            device: None,
             timeout: self.timeout.map(|seconds| Duration::from_secs(seconds.into())),
             memory_limit_mib: self.memory_limit,
-            known_faults: || &KNOWN_FAULTS.faults,
-            baseline: Arc::default(),
             progress: Progress::new(progress).with_meter(crate::meter::show),
+            ..Settings::new(home::kit())
         }
     }
 }
@@ -80,15 +68,11 @@ impl Options {
         let runtimes = runtimes.collect::<Result<Vec<_>>>()?;
         let progress = Progress::new(progress);
         let device = self.device.as_ref().map(|address| Device::connect(address, progress.clone())).transpose()?;
-        let mut own = Settings { device: device.map(Arc::new), ..self.limits.settings() };
-        if let Some(list) = std::env::var_os(KNOWN_FAULTS_VARIABLE).filter(|list| !list.is_empty()) {
-            own.baseline =
-                files::read_faults(list.as_ref()).context(KNOWN_FAULTS_VARIABLE).or_bad_input()?.faults.into();
-        }
+        let own = Settings { device: device.map(Arc::new), ..self.limits.settings() };
         if runtimes.is_empty() {
             return Ok(vec![own]);
         }
-        Ok(runtimes.into_iter().map(|runtime| own.with_runtime(runtime)).collect())
+        Ok(runtimes.into_iter().map(|runtime| Settings { runtime: Some(runtime), ..own.clone() }).collect())
     }
 }
 
@@ -116,10 +100,9 @@ impl XnnpackFlag {
 pub(crate) fn flags(profile: Profile, settings: &Settings) -> String {
     let mut flags = format!("--profile {profile}");
     match &settings.runtime {
-        RuntimeChoice::Unstated => {}
-        RuntimeChoice::Own => flags += " --runtime own",
-        RuntimeChoice::Named(name) => flags += &format!(" --runtime {name}"),
-        RuntimeChoice::Library(path) => flags += &format!(" --runtime {}", quoted(path)),
+        None => {}
+        Some(RuntimeChoice::Named(name)) => flags += &format!(" --runtime {name}"),
+        Some(RuntimeChoice::Library(path)) => flags += &format!(" --runtime {}", quoted(path)),
     }
     match settings.xnnpack {
         Some(true) => flags += " --xnnpack on",

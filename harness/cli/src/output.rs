@@ -5,28 +5,51 @@ use std::process::ExitCode;
 
 use common::text::{printable, printable_json};
 use common::{Failure, Result};
-use serde_json::json;
+use serde::Serialize;
 
 /// What a command found, for people and for programs.
 pub(crate) struct Answer {
     pub(crate) text: String,
-    /// An object.
-    pub(crate) json: serde_json::Value,
-    pub(crate) status: u8,
+    json: Json,
+    status: u8,
 }
 
-#[cfg(target_os = "linux")]
+/// What `--json` prints.
+#[derive(Serialize)]
+struct Json {
+    /// The command's own fields.
+    #[serde(flatten)]
+    fields: serde_json::Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+    version: u32,
+}
+
 impl Answer {
-    /// The answer, unless there was a failure. One of the environment keeps what was found before it.
-    pub(crate) fn unless(mut self, failure: Option<Failure>) -> Result<Answer> {
-        let failure = match failure {
-            None => return Ok(self),
-            Some(failure @ Failure::Environment(_)) => failure,
-            Some(failure) => return Err(failure),
-        };
+    /// `fields` is a struct.
+    pub(crate) fn new(text: String, fields: &impl Serialize, status: u8) -> Answer {
+        let json = |fields, error| Json { fields, error, version: 1 };
+        match serde_json::to_value(fields) {
+            Ok(fields) => Answer { text, json: json(fields, None), status },
+            // Such as a path that is not UTF-8. The text is whole.
+            Err(error) => Answer { text, json: json(Default::default(), Some(error.to_string())), status },
+        }
+    }
+
+    fn failed(mut self, failure: &Failure) -> Answer {
         progress(&format!("error: {failure}"));
-        (self.json["error"], self.status) = (failure.to_string().into(), status_of(&failure));
-        Ok(self)
+        (self.json.error, self.status) = (Some(failure.to_string()), status_of(failure));
+        self
+    }
+
+    /// The answer, unless there was a failure. One of the environment keeps what was found before it.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn unless(self, failure: Option<Failure>) -> Result<Answer> {
+        match failure {
+            None => Ok(self),
+            Some(failure @ Failure::Environment(_)) => Ok(self.failed(&failure)),
+            Some(failure) => Err(failure),
+        }
     }
 }
 
@@ -39,9 +62,21 @@ pub(crate) fn status_of(failure: &Failure) -> u8 {
 }
 
 pub(crate) fn progress(message: &str) {
-    crate::meter::clear();
     // A closed standard error is no reason to stop.
-    let _ = writeln!(std::io::stderr(), "{}", printable(message));
+    let _ = crate::meter::above(|| writeln!(std::io::stderr(), "{}", printable(message)));
+}
+
+/// Whether a failure was seen again, as JSON gives it.
+#[cfg(target_os = "linux")]
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Reproduced {
+    #[serde(rename = "reproduced")]
+    Yes,
+    #[serde(rename = "not_reproduced")]
+    No,
+    /// The failure does not lie at the interpreter.
+    NotApplicable,
 }
 
 /// A path as one word of a command to paste.
@@ -58,11 +93,7 @@ pub(crate) fn program() -> String {
 }
 
 pub(crate) fn finish(answer: Result<Answer>, as_json: bool) -> ExitCode {
-    let mut answer = answer.unwrap_or_else(|failure| {
-        progress(&format!("error: {failure}"));
-        Answer { text: String::new(), json: json!({ "error": failure.to_string() }), status: status_of(&failure) }
-    });
-    answer.json["version"] = 1.into();
+    let answer = answer.unwrap_or_else(|failure| Answer::new(String::new(), &(), 0).failed(&failure));
     let text = if as_json { printable_json(&answer.json) } else { printable(&answer.text) };
     match std::io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {

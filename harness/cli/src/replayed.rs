@@ -1,11 +1,11 @@
 //! The case that was made of a trace, for people and for programs.
 
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use runner::describe;
-use runner::text::row;
-use serde_json::{Value, json};
+use common::text::row;
+use runner::{Outcome, Profile, describe};
+use serde::Serialize;
 use watch::{Made, Replayed, Shows};
 
 use crate::output::{program, quoted};
@@ -20,8 +20,8 @@ fn next_command(replayed: &Replayed, out: &Path) -> String {
                 quoted(&bundle.join(bundle::ZIP))
             )
         }
-        (Shows::CleanUse, _) => format!("{} fuzz --like {case} --out campaign", program()),
-        (Shows::Breach, _) if replayed.case.has_race() && replayed.case.binding == scenario::Binding::C => {
+        (Shows::CleanUse, _) => format!("{} fuzz --like {case} --time 60 --out campaign", program()),
+        (Shows::Breach, _) if replayed.case.has_race() && replayed.case.binding == case::Binding::C => {
             format!("{} run {case} --profile host-tsan", program())
         }
         (_, Some((profile, _))) => format!("{} run {case} --profile {profile}", program()),
@@ -61,22 +61,49 @@ pub(crate) fn case_text(made: &Made, out: &Path) -> String {
     text
 }
 
-pub(crate) fn add_case_json(json: &mut Value, made: &Made, out: &Path) {
-    let (replayed, shown) = (made.replayed.as_ref(), |name: &str| out.join(name).display().to_string());
-    let written = replayed.and_then(|replayed| replayed.bundle.as_ref());
-    json["case"] = json!(replayed.map(|_| shown(watch::CASE)));
-    json["bundle"] = json!(written.map(|_| shown(watch::BUNDLE)));
-    json["verified"] = json!(written.is_some_and(|written| written.verified));
-    json["notes"] = json!(made.notes);
-    json["replay"] = json!(replayed.map(|replayed| json!({
-        "shows": replayed.shows,
-        "binding": replayed.case.binding,
-        "steps": replayed.case.steps.len(),
-        "minimal": replayed.is_minimal,
-        "profile": replayed.run.as_ref().map(|(profile, _)| profile),
-        "outcome": replayed.run.as_ref().map(|(_, run)| run.outcome),
-        "signature": replayed.run.as_ref().and_then(|(_, run)| run.signature.as_ref()),
-        "hits": replayed.odds.map(|odds| odds.hits),
-        "runs": replayed.odds.map(|odds| odds.runs),
-    })));
+/// The fields of a command that makes a case of a trace.
+#[derive(Serialize)]
+pub(crate) struct Json<'a> {
+    case: Option<PathBuf>,
+    bundle: Option<PathBuf>,
+    verified: bool,
+    notes: &'a [String],
+    replay: Option<Replay<'a>>,
+}
+
+#[derive(Serialize)]
+struct Replay<'a> {
+    shows: Shows,
+    binding: case::Binding,
+    steps: usize,
+    minimal: bool,
+    profile: Option<Profile>,
+    outcome: Option<Outcome>,
+    signature: Option<&'a str>,
+    hits: Option<u32>,
+    runs: Option<u32>,
+}
+
+impl<'a> Json<'a> {
+    pub(crate) fn of(made: &'a Made, out: &Path) -> Self {
+        let replay = |replayed: &'a Replayed| Replay {
+            shows: replayed.shows,
+            binding: replayed.case.binding,
+            steps: replayed.case.steps.len(),
+            minimal: replayed.is_minimal,
+            profile: replayed.run.as_ref().map(|(profile, _)| *profile),
+            outcome: replayed.run.as_ref().map(|(_, run)| run.outcome),
+            signature: replayed.run.as_ref().and_then(|(_, run)| run.signature.as_deref()),
+            hits: replayed.odds.map(|odds| odds.hits),
+            runs: replayed.odds.map(|odds| odds.runs),
+        };
+        let written = made.replayed.as_ref().and_then(|replayed| replayed.bundle.as_ref());
+        Json {
+            case: made.replayed.as_ref().map(|_| out.join(watch::CASE)),
+            bundle: written.map(|_| out.join(watch::BUNDLE)),
+            verified: written.is_some_and(|written| written.verified),
+            notes: &made.notes,
+            replay: made.replayed.as_ref().map(replay),
+        }
+    }
 }

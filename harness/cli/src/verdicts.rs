@@ -3,8 +3,8 @@
 use std::fmt::Write;
 use std::path::Path;
 
+use common::text::row;
 use reproduce::{Agreement, Bundle, FieldName, Published, Resemblance, Results, Shows, Tried};
-use runner::text::row;
 use runner::{Outcome, describe};
 use triage::{Hypothesis, Report};
 

@@ -20,7 +20,6 @@ mod default {
     mod reproduce;
     mod run;
     mod runtimes;
-    mod skips;
     mod snapshots;
     mod triage;
     mod watch_c;

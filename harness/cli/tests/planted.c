@@ -22,11 +22,12 @@ int TfLiteInterpreterInvoke(void *interpreter) {
 #elif defined(crash_on_odd_large)
   size_t elements = status == 0 ? TfLiteTensorByteSize(TfLiteInterpreterGetOutputTensor(interpreter, 0)) / 4 : 0;
   if (elements > 10000 && elements % 2 == 1) abort();
-#elif defined(damage_once)
-  /* As if a write had gone unseen: the first process here, and each copy of it, fails on every later input. */
-  static int invokes, is_damaged;
-  if (++invokes == 100) is_damaged = mkdir("damaged", 0700) == 0;
-  if (is_damaged && invokes > 500) abort();
+#elif defined(crash_in_a_long_process)
+  /* No input crashes alone, since none invokes so often. */
+  static int invokes;
+  if (++invokes == 500) *(volatile char *)0x1234560 = 1;
+#elif defined(stray_write_on_one_element)
+  if (status == 0 && TfLiteTensorByteSize(TfLiteInterpreterGetOutputTensor(interpreter, 0)) == 4) *(volatile char *)0x1234560 = 1;
 #elif defined(read_past_a_block)
   /* First it takes more addresses than the guard allocator has, as a fuzzer does within minutes. */
   for (int count = 0; count < 300; count++) {

@@ -9,7 +9,7 @@ mod quick {
     mod downloads;
     mod inspect;
     mod install;
-    mod known_faults;
+
     mod operators;
     mod reproduce;
     mod runtimes;

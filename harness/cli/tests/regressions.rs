@@ -6,16 +6,21 @@ mod support;
 
 use std::path::{Path, PathBuf};
 
+use case::baseline::Baseline;
+use case::{Blame, Case, Expect, Explore, Guard};
 use libtest_mimic::{Arguments, Trial};
-use scenario::{Blame, Case, Expect, Explore, KnownFault};
-use support::{Scratch, checkout, json, known_faults, read, regression, run};
+use runner::disclosure::{NewestRelease, disclosure};
+use runner::releases::{self, Extent};
+use runner::{Arch, Kit, Run, Settings};
+use strum::VariantArray;
+use support::{KINDS, Scratch, checkout, json, project_baseline, read, regression, run};
 
 const NOARENA: &str = "host-noarena";
 const PROFILES: [&str; 4] = ["host-asan", "host-guard", "arm64-asan", "arm64-guard"];
 
 /// The first tier that sets a profile up.
 fn tier_of(profile: &str) -> &'static str {
-    if ["host-asan", "arm64-guard"].contains(&profile) { "default" } else { "full" }
+    if ["host-asan", "host-guard", "arm64-guard"].contains(&profile) { "default" } else { "full" }
 }
 
 fn trial(name: String, test: impl FnOnce() + Send + 'static) -> Trial {
@@ -41,14 +46,17 @@ fn profile_of(case: &Case) -> &'static str {
     if applies(case, "host-asan") { "host-asan" } else { NOARENA }
 }
 
-fn replays(path: &Path, profile: &str, runtime: &str) {
+fn replays(path: &Path, profile: &str, more: &[&str]) {
     // The fault of a race has to show once, and one run at a time is soonest done. A clean race must hold every time.
     let case = read(path);
     let tries = if case.has_race() && case.expect.is_fault() { 20 } else { 0 };
-    let flags = ["run", "--runs=1", "--profile", profile, "--runtime", runtime];
-    let once = || support::program().args(flags).arg(path).output().unwrap();
-    if !(0..tries).any(|_| once().status.success()) {
-        assert_ne!(run(0, path, profile, &[&"--runtime", &runtime])["outcome"], "not_applicable");
+    let command = || {
+        let mut command = support::program();
+        command.args(["run", "--profile", profile]).args(more).arg(path);
+        command
+    };
+    if !(0..tries).any(|_| command().arg("--runs=1").output().unwrap().status.success()) {
+        support::said(0, &mut command());
     }
 }
 
@@ -58,40 +66,45 @@ fn is_minimal(path: &Path, profile: &str) {
     assert_eq!(answer["steps_after"], answer["steps_before"]);
 }
 
-/// The fuzzer skips the fault under its own name, and still runs every step of the neighbouring case.
-/// On a runtime that does not have the fault, it skips nothing.
-fn is_skipped_narrowly(fault: &KnownFault, name: &str, runtime: &str) {
+/// The fuzzer skips the fault under the guard's name, and still runs every step of the neighbouring case.
+fn is_guarded_narrowly(guard: Guard, name: &str) {
     let skips = |name: &str| {
         let (mut case, scratch) = (read(&regression(name)), Scratch::new());
-        let others = known_faults().iter().map(|it| it.id.clone()).filter(|id| *id != fault.id);
-        (case.explore, case.expect) =
-            (Some(Explore { allow: others.collect(), ..Explore::default() }), Expect::NoFault);
+        (case.explore, case.expect) = (Some(Explore { sound: true, ..Explore::default() }), Expect::NoFault);
         case.expect_on.clear();
-        let artifact = scratch.file("artifact", case.to_artifact().unwrap());
-        let result = run(0, &artifact, profile_of(&case), &[&"--runtime", &runtime]);
+        let result = run(0, &scratch.file("artifact", case.to_artifact().unwrap()), profile_of(&case), &[]);
         let skips = result["steps"].as_array().unwrap().iter().map(|step| step["skipped"].clone());
         skips.filter(|skip| !skip.is_null()).collect::<Vec<_>>()
     };
-    if !fault.holds_on(Some(runtime)) {
-        // It may refuse to load the model, and then has no handles for the later steps.
-        assert!(skips(name).iter().all(|skip| skip.get("known_fault").is_none()));
-        return;
-    }
-    assert_eq!(skips(name), [serde_json::json!({ "known_fault": fault.id })]);
+    assert_eq!(skips(name), [serde_json::json!({ "known_fault": guard })]);
     assert!(skips(&format!("{name}.fixed")).is_empty());
 }
 
-/// No conditions cover this fault narrowly. The fuzzer runs into it, and must know it again by where or how it fails.
-fn is_known_again(fault: &KnownFault, name: &str, runtime: &str) {
-    let path = regression(name);
-    let result = run(0, &path, profile_of(&read(&path)), &[&"--runtime", &runtime]);
-    match &fault.place {
-        Some(place) => assert_eq!(result["place"], **place),
-        None if result["blame"] == "binding" => is_skipped_narrowly(fault, name, runtime),
-        // Any comparison may show a wrong result.
-        None if result["step_kind"] == "compare" => assert!(fault.about.contains(" compare "), "{result}"),
-        None => assert_eq!(result["signature"], fault.about),
+/// The case lies in the folder that its blame and its disclosure give, and the baseline has its key.
+fn is_in_its_place(kind: &str, path: &Path, baseline: &Baseline) {
+    let case = read(path);
+    let run: Run = serde_json::from_value(run(0, path, profile_of(&case), &[])).unwrap();
+    let Some(key) = &run.key else { return assert_eq!(kind, "callers") };
+
+    let on_newest = || {
+        let kit = Kit { folders: vec![checkout(".kit")], ..Kit::default() };
+        releases::compare(&case, Arch::HOST, &Settings::new(kit), Extent::Newest).unwrap()
+    };
+    match kind {
+        "callers" => return assert_eq!(run.blame, Some(Blame::Caller)),
+        "bindings" => assert_eq!(run.blame, Some(Blame::Binding)),
+        _ => {
+            let answer = on_newest();
+            let newest = if answer.newest_refuses(&case, &run) {
+                NewestRelease::RefusesTheCase
+            } else {
+                NewestRelease::MayHaveIt
+            };
+            assert!(disclosure(key, run.blame, case.reach(&case.ports()), newest).may_be_published());
+            assert_eq!(answer.releases[0].outcome.is_fault(), kind == "open", "{}", answer.table());
+        }
     }
+    assert!(baseline.entries.iter().any(|entry| entry.accepts == case::baseline::Accepts::Key(key.clone())), "{key}");
 }
 
 /// As in a phone's tombstone: the fault address is x1, and x2 and both end registers give the length.
@@ -108,49 +121,50 @@ fn faults_on_the_first_source_byte(name: &str) {
 
 fn main() {
     let mut trials = Vec::new();
-    for (name, path) in cases("corpora/regressions").into_iter().chain(cases("corpora/seeds")) {
+    let baseline: &Baseline =
+        Box::leak(Baseline::from_bytes(&std::fs::read(project_baseline()).unwrap()).unwrap().into());
+    let regressions = KINDS
+        .into_iter()
+        .flat_map(|kind| cases(&format!("corpora/regressions/{kind}")).into_iter().map(move |it| (kind, it)));
+    for (kind, (name, path)) in regressions.chain(cases("corpora/seeds").into_iter().map(|it| ("seeds", it))) {
         let case = read(&path);
-        for profile in PROFILES
-            .into_iter()
-            .chain(case.only_on.contains(&NOARENA.into()).then_some(NOARENA))
-            .filter(|it| applies(&case, it))
-        {
+        let profiles = PROFILES.into_iter().chain(case.only_on.contains(&NOARENA.into()).then_some(NOARENA));
+        for profile in profiles.filter(|it| applies(&case, it)) {
             let path = path.clone();
-            trials.push(trial(format!("{}::{profile}::{name}", tier_of(profile)), move || {
-                replays(&path, profile, "own")
+            trials
+                .push(trial(format!("{}::{profile}::{name}", tier_of(profile)), move || replays(&path, profile, &[])));
+        }
+        // 2.14 has no XNNPACK to compare.
+        if applies(&case, "host-asan") && !(case.has_comparison() && case.uses_xnnpack()) {
+            let (path, other) =
+                (path.clone(), if case.runtime.as_deref() == Some("2.14") { "current" } else { "2.14" });
+            trials.push(trial(format!("default::{other}::{name}"), move || {
+                replays(&path, "host-asan", &["--runtime", other])
             }));
         }
-        if applies(&case, "host-asan") {
-            let path = path.clone();
-            trials.push(trial(format!("default::current::{name}"), move || replays(&path, "host-asan", "current")));
+        if case.expect.is_fault() && !case.has_race() {
+            let (path, tier) = (path.clone(), tier_of(profile_of(&case)));
+            trials.push(trial(format!("{tier}::in_its_place::{name}"), move || is_in_its_place(kind, &path, baseline)));
         }
-        if let Expect::Crash { blame, .. } = case.expect {
-            // Those on operator models come from a campaign, which has minimised them.
-            if applies(&case, "host-asan") && !matches!(case.model, scenario::Model::Operator(_)) {
+        if let Expect::Crash { .. } = case.expect {
+            // The others come from a campaign, which has minimised them.
+            if applies(&case, "host-asan") && ["callers", "bindings"].contains(&kind) {
                 let profile = if case.has_race() { "host-guard" } else { "host-asan" };
                 trials
                     .push(trial(format!("{}::minimal::{name}", tier_of(profile)), move || is_minimal(&path, profile)));
             }
-            trials.push(trial(format!("quick::accounted_for::{name}"), move || match blame {
-                Some(Blame::Caller) => assert_eq!(read(&regression(&format!("{name}.fixed"))).expect, Expect::Clean),
-                _ => assert!(known_faults().iter().any(|fault| fault.cases.contains(&name))),
+            let fixed = format!("{name}.fixed");
+            trials.push(trial(format!("quick::has_a_twin::{name}"), move || {
+                assert!(!read(&regression(&fixed)).expect.is_fault())
             }));
         }
     }
-    for fault in known_faults() {
-        for name in &fault.cases {
-            let tier = tier_of(profile_of(&read(&regression(name))));
-            for runtime in ["2.14", "current"] {
-                let title = format!("{tier}::known::{runtime}::{name}");
-                // `promote` adds a case of a lower reach to an entry, whether or not its conditions cover it.
-                let shows_reach = ["-values", "-declared"].iter().any(|ending| name.ends_with(ending));
-                if !fault.when.is_empty() && !shows_reach {
-                    trials.push(trial(title, move || is_skipped_narrowly(fault, name, runtime)));
-                } else if fault.holds_on(Some(runtime)) && (!shows_reach || runtime == "current") {
-                    trials.push(trial(title, move || is_known_again(fault, name, runtime)));
-                }
-            }
-        }
+    for &guard in Guard::VARIANTS {
+        let entry = baseline.entries.iter().find(|entry| entry.id == guard.to_string());
+        trials.push(trial(format!("default::guard::{guard}"), move || {
+            let case = entry.and_then(|entry| entry.case.as_ref()).expect("the baseline has a case of each guard");
+            is_guarded_narrowly(guard, case.file_stem().unwrap().to_str().unwrap());
+        }));
     }
     for name in ["buffer-released", "deleted-between-view-and-copy"] {
         trials.push(trial(format!("default::tombstone::{name}"), move || faults_on_the_first_source_byte(name)));

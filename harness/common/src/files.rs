@@ -6,8 +6,11 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use scenario::{Case, KnownFaults, limits};
+use case::baseline::Baseline;
+use case::{Case, limits};
 use sha2::{Digest, Sha256};
+
+const BASELINE_BYTES: usize = 1 << 22;
 
 fn read_start(path: &Path, bytes: usize) -> std::io::Result<Vec<u8>> {
     let mut start = Vec::new();
@@ -54,10 +57,13 @@ pub fn sha256(path: &Path) -> Result<String> {
     Ok(hex::encode(hash.finalize()))
 }
 
-/// A list of known faults, such as a baseline.
-pub fn read_faults(path: &Path) -> Result<KnownFaults> {
-    let read = || anyhow::Ok(KnownFaults::from_bytes(&read_start(path, limits::CASE_BYTES + 1)?)?);
-    read().with_context(|| format!("cannot read the list of faults {}", path.display()))
+pub fn read_baseline(path: &Path) -> Result<Baseline> {
+    let read = || {
+        let bytes = read_start(path, BASELINE_BYTES + 1)?;
+        ensure!(bytes.len() <= BASELINE_BYTES, "it is larger than the limit of {BASELINE_BYTES} bytes");
+        Ok(Baseline::from_bytes(&bytes)?)
+    };
+    read().with_context(|| format!("cannot read the baseline {}", path.display()))
 }
 
 /// Reads cases, and hashes each file that they name once.

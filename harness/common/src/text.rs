@@ -20,7 +20,8 @@ pub fn printable(text: &str) -> String {
 }
 
 /// JSON for people to read, with an escape for each letter that is not safe to show. A parser gets the same value.
-pub fn printable_json(value: &serde_json::Value) -> String {
+pub fn printable_json(value: &impl serde::Serialize) -> String {
+    let value = serde_json::to_value(value).expect("an answer is plain data, and its paths are UTF-8");
     let mut text = String::new();
     for letter in format!("{value:#}\n").chars() {
         if is_hidden_command(letter) {

@@ -2,10 +2,11 @@
 
 use std::hint::black_box;
 
+use case::Case;
+use case::protocol::RUNTIME_NAME;
 use criterion::{Criterion, criterion_group, criterion_main};
 use exec::{Library, execute};
-use scenario::protocol::RUNTIME_NAME;
-use scenario::{Case, mutate};
+use generate::mutate;
 
 fn seed(bytes: &[u8]) -> Case {
     Case::from_bytes(bytes).expect("the seeds are valid")
@@ -18,7 +19,7 @@ fn formats(criterion: &mut Criterion) {
     criterion.bench_function("read artifact", |bench| bench.iter(|| Case::from_bytes(black_box(&artifact))));
     let mut seeds = 0..;
     criterion.bench_function("mutate", |bench| {
-        bench.iter(|| mutate(Some(case.clone()), seeds.next().unwrap(), Default::default()))
+        bench.iter(|| mutate(Some(case.clone()), seeds.next().unwrap(), generate::Source::Synthesised))
     });
 }
 
@@ -28,9 +29,7 @@ fn running(criterion: &mut Criterion) {
         ("run resize-and-run", seed(include_bytes!("../../../corpora/seeds/resize-and-run.ron"))),
         ("run threaded-convolution", seed(include_bytes!("../../../corpora/seeds/threaded-convolution.ron"))),
     ] {
-        criterion.bench_function(name, |bench| {
-            bench.iter(|| execute(&library, &case, Default::default(), &mut |_| {}).unwrap())
-        });
+        criterion.bench_function(name, |bench| bench.iter(|| execute(&library, &case, &mut |_| {}).unwrap()));
     }
 }
 

@@ -5,10 +5,10 @@ use std::io;
 use std::num::NonZeroUsize;
 use std::ptr::NonNull;
 
+use case::{Backing, Claim};
 use memmap2::MmapMut;
 use nix::sys::mman::{MapFlags, ProtFlags, mmap_anonymous, mprotect, munmap};
 use nix::unistd::{SysconfVar, sysconf};
-use scenario::{Backing, Claim};
 
 use crate::pool::with_pool;
 

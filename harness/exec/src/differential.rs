@@ -1,6 +1,7 @@
 //! Carries out a `Compare` step: reads the outputs of two sessions, and holds them to a tolerance.
 
-use scenario::{Handle, NotComparable, Oracle, Output, Tensor, TensorValues, Tolerance};
+use case::{Handle, NotComparable, Oracle, Output, Tensor, Tolerance};
+use models::TensorValues;
 
 use crate::binding::{Binding, Items};
 use crate::oracle::Violation;

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use scenario::protocol::Event;
-use scenario::{
-    BufferFacts, Case, Claim, Contract, Facts, FaultsToSkip, Handle, History, Model, Moment, NotComparable, Port,
-    Reply, Size, Skip, Step, StepKind, Tensor, TensorFacts, Tolerance, Verdict, limits,
+use case::protocol::Event;
+use case::{
+    BufferFacts, Case, Claim, Contract, Facts, Handle, History, Moment, NotComparable, Reply, Size, Skip, Step,
+    StepKind, Tensor, TensorFacts, Tolerance, Verdict, any_of, limits,
 };
+use models::{Model, Port};
 
 use crate::barrier::behind_barrier;
 use crate::binding::{self, Binding, Items, unsupported};
@@ -18,26 +19,20 @@ use crate::oracle::{self, Sides, Violation};
 use crate::{Error, Library};
 
 /// Runs a valid case, and tells `report` of each step before and after, so that a crash still names its step.
-/// It stops at the first violation. Only a case that explores skips anything for `faults`.
-pub fn execute(
-    library: &Library,
-    case: &Case,
-    faults: FaultsToSkip,
-    report: &mut dyn FnMut(Event),
-) -> Result<(), Error> {
-    execute_through(binding::open(library, case)?, case, faults, report)
+/// It stops at the first violation.
+pub fn execute(library: &Library, case: &Case, report: &mut dyn FnMut(Event)) -> Result<(), Error> {
+    execute_through(binding::open(library, case)?, case, report)
 }
 
 pub(crate) fn execute_through<'a>(
     binding: Box<dyn Binding + 'a>,
     case: &'a Case,
-    faults: FaultsToSkip<'a>,
+
     report: &mut dyn FnMut(Event),
 ) -> Result<(), Error> {
     let mut executor = Executor {
         case,
         ports: case.ports(),
-        faults,
         contract: Contract::new(case),
         binding,
         memory: Memory::default(),
@@ -52,7 +47,7 @@ pub(crate) fn execute_through<'a>(
             Ok(()) => {}
             Err(Stop::Failed(error)) => return Err(error.into()),
             Err(Stop::Violation(Violation { check, detail })) => {
-                (executor.report)(Event::Violation { check: check.into(), detail });
+                (executor.report)(Event::Violation { check, detail });
                 return Ok(());
             }
         }
@@ -69,7 +64,7 @@ enum Stop {
 struct Executor<'a, 'r> {
     case: &'a Case,
     ports: Vec<Port>,
-    faults: FaultsToSkip<'a>,
+
     contract: Contract,
     /// Before `memory`, so that interpreters are deleted before their models are unmapped.
     binding: Box<dyn Binding + 'a>,
@@ -183,7 +178,7 @@ impl Executor<'_, '_> {
         }
         let on_runner = step.session().is_some_and(|on| self.contract.is_runner(on));
         let moment = Moment { case: self.case, ports: &self.ports, step, facts: &facts, verdict, on_runner };
-        scenario::skip(&moment, self.faults).map_or(Ok((facts, verdict)), Err)
+        moment.skip().map_or(Ok((facts, verdict)), Err)
     }
 
     fn in_range(&self, on: Handle, tensor: Tensor) -> bool {
@@ -275,7 +270,7 @@ impl Executor<'_, '_> {
                 let (size_bytes, capacity) = (claimed as usize, available as usize);
                 let layout =
                     Layout { size: size_bytes, capacity, position: position as usize, misalign: misalign.into() };
-                self.memory.make_buffer(buffer, layout, backing, contents, self.case.model.pattern_element(facts))?;
+                self.memory.make_buffer(buffer, layout, backing, contents, self.case.pattern_element(facts))?;
                 Ok(self.binding.buffer_step(step, &self.memory))
             }
             Step::MakeArray { .. } => Ok(self.binding.buffer_step(step, &self.memory)),
@@ -287,7 +282,11 @@ impl Executor<'_, '_> {
                 Ok(reply)
             }
             Step::TruncateModel { model, keep } => self.memory.truncate_model(model, keep.into()).map(|()| Reply::Done),
-            _ => self.call(step, facts),
+            any_of! {
+                MapModel | UnmapModel | CreateInterpreter | OpenRunner | Resize | Allocate | Invoke | Compare | Cancel
+                | Delete | CopyIn | CopyOut | TakeView | ReadView | WriteView | WrapBuffer | DestroyTensorBuffer
+                | DestroyEnvironment | Race
+            } => self.call(step, facts),
         }
     }
 

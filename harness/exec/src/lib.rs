@@ -17,8 +17,7 @@ mod memory;
 mod oracle;
 pub mod pool;
 mod race;
-#[cfg(feature = "recorder")]
-mod record;
+
 mod resolver;
 
 pub use executor::execute;
@@ -38,5 +37,5 @@ pub enum Error {
     #[error("LiteRT cannot create an environment")]
     NoEnvironment,
     #[error("this program was built without the {0} binding")]
-    NoBinding(scenario::Binding),
+    NoBinding(case::Binding),
 }

@@ -4,7 +4,7 @@
 use std::ffi::{CStr, c_char, c_int};
 
 #[cfg(feature = "guard-heap")]
-use crate::agent::guard_heap::Pause;
+use guard_heap::Pause;
 
 /// Gives a fuzzer default flags for libFuzzer and default options for ASan. Those of its caller override both.
 #[macro_export]
@@ -53,10 +53,10 @@ pub unsafe fn insert_flags(count: &mut c_int, words: &mut *const *const c_char, 
 extern "C" fn tflite_repro_ignore_trace() {}
 
 /// libFuzzer asks this before it reports a crash, and reports only the first. A sanitizer has its own.
-#[cfg(all(feature = "guard-heap", not(feature = "recorder")))]
+#[cfg(feature = "guard-heap")]
 #[unsafe(no_mangle)]
 extern "C" fn __sanitizer_acquire_crash_state() -> c_int {
-    crate::agent::guard_heap::note_crash().into()
+    guard_heap::note_crash().into()
 }
 
 /// Runs a case. From its end until the next one starts, a fuzzer with guard pages gives none to new blocks: libFuzzer's

@@ -3,8 +3,8 @@
 use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use models::Element;
 use nix::libc;
-use scenario::Element;
 
 use crate::Error;
 use crate::resolver::Resolver;
@@ -191,7 +191,6 @@ pub fn silence_library() {
 }
 
 /// Kernels leak on their error paths. That is no crash, and looking for it costs a fuzzer most of its time.
-#[cfg(not(feature = "recorder"))]
 #[unsafe(no_mangle)]
 extern "C" fn __lsan_is_turned_off() -> c_int {
     1

@@ -6,9 +6,10 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::fd::AsRawFd;
 use std::sync::Arc;
 
+use case::{Backing, Contents, Handle, Length};
 use memmap2::{Mmap, MmapOptions};
+use models::{Element, Model};
 use nix::sys::memfd::{MFdFlags, memfd_create};
-use scenario::{Backing, Contents, Element, Handle, Length, Model};
 
 use crate::buffer::{Buffer, Layout};
 use crate::pool::with_pool;

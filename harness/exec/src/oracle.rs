@@ -1,25 +1,26 @@
 //! The checks that find what no sanitizer sees: a wrong status, a wrong copy, a wrong output.
 
-use scenario::{Handle, Reply, StepKind, Synthetic, Tensor, TensorValues, Verdict};
+use case::{Check, Handle, Reply, StepKind, Tensor, Verdict};
+use models::{Synthetic, TensorValues};
 
 use crate::binding::{Binding, Items};
 
 pub(crate) struct Violation {
-    pub(crate) check: &'static str,
+    pub(crate) check: Check,
     pub(crate) detail: String,
 }
 
-fn require(holds: bool, check: &'static str, detail: &str) -> Result<(), Violation> {
+fn require(holds: bool, check: Check, detail: &str) -> Result<(), Violation> {
     if holds { Ok(()) } else { Err(Violation { check, detail: detail.into() }) }
 }
 
 pub(crate) fn check_status(verdict: Verdict, reply: &Reply) -> Result<(), Violation> {
     match (verdict, reply) {
         (Verdict::Succeeds, Reply::Refused) => {
-            require(false, "wrongly_refused", "the step must succeed, and was refused")
+            require(false, Check::WronglyRefused, "the step must succeed, and was refused")
         }
         (Verdict::Refused, Reply::Done) => {
-            require(false, "wrongly_accepted", "the step must be refused, and succeeded")
+            require(false, Check::WronglyAccepted, "the step must be refused, and succeeded")
         }
         _ => Ok(()),
     }
@@ -41,14 +42,18 @@ pub(crate) fn check_copy(
     after: &Sides,
 ) -> Result<(), Violation> {
     if *reply != Reply::Done {
-        return require(before == *after, "refusal_wrote", "a copy that was refused changed the tensor or the buffer");
+        return require(
+            before == *after,
+            Check::RefusalWrote,
+            "a copy that was refused changed the tensor or the buffer",
+        );
     }
     let Sides { tensor, buffer } = &mut before;
     let (to, from) = if kind.copies_in() { (tensor, buffer) } else { (buffer, tensor) };
     if let Some((to, from)) = to.get_mut(..length).zip(from.get(..length)) {
         to.copy_from_slice(from);
     }
-    require(before == *after, "wrong_copy", "the copy did not move exactly the bytes that were asked for")
+    require(before == *after, Check::WrongCopy, "the copy did not move exactly the bytes that were asked for")
 }
 
 /// Copies of all of a session's inputs or outputs, unless one has no data.
@@ -66,5 +71,5 @@ pub(crate) fn check_outputs(
     inputs: &[TensorValues],
     outputs: &[TensorValues],
 ) -> Result<usize, Violation> {
-    model.check_outputs(inputs, outputs).map_err(|detail| Violation { check: "wrong_output", detail })
+    model.check_outputs(inputs, outputs).map_err(|detail| Violation { check: Check::WrongOutput, detail })
 }

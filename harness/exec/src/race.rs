@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU8, Ordering};
 
-use scenario::{Step, StepKind};
+use case::{Step, StepKind};
 
 use crate::barrier::behind_barrier;
 

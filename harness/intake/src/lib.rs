@@ -9,5 +9,5 @@ mod traces;
 
 pub use app_library::{Api, AppLibrary, libraries_in_archive, tflite_version_in_archive};
 pub use loading::Loading;
-pub use reports::{Aids, Group, Intake, Listed};
+pub use reports::{Aids, Intake, Listed};
 pub use traces::{Breach, Process, Site, Traces, open_trace};

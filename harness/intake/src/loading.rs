@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use triage::HypothesisId;
-use triage::model::{Lack, Model, Registry, Unsupported};
+use triage::model::{Lack, Model, Problem, Registry, Unsupported};
 
 /// The runtimes that are built from source, whose lists of operators are known.
 const REGISTRIES: [(&str, &Registry); 2] = [("2.14", &Registry::TFLITE_2_14), ("current", &Registry::CURRENT)];
@@ -18,6 +18,9 @@ pub struct Loading {
 }
 
 impl Loading {
+    /// The runtime that a model is judged against, unless another is named.
+    pub const NEWEST: &str = REGISTRIES[REGISTRIES.len() - 1].0;
+
     pub fn runtime_names() -> impl Iterator<Item = &'static str> {
         REGISTRIES.iter().map(|(name, _)| *name)
     }
@@ -32,18 +35,12 @@ impl Loading {
         if model.is_whole() { REGISTRIES.iter().map(on).collect() } else { Vec::new() }
     }
 
-    /// Makes the model's problems those that it has on this runtime.
-    pub fn note_problems(&self, model: &mut Model) {
-        if self.loads {
-            model.problems.retain(|problem| !problem.depends_on_runtime());
-        }
-        // The reader has already noted each operator that is used, and that 2.14 has no code for.
-        let is_noted = model.problems.iter().any(|problem| problem.depends_on_runtime());
-        let unnoted = self.lacks.iter().filter(|lack| !is_noted || lack.lack != Lack::Builtin);
-        let lacks: Vec<String> = unnoted.map(Unsupported::to_string).collect();
-        if !lacks.is_empty() {
-            let message = format!("The runtime {} refuses it, for lack of {}.", self.name, lacks.join(", and "));
-            model.note("operator_version", HypothesisId::MissingOp, message);
-        }
+    /// The problem that a model has on this runtime, if it cannot be loaded.
+    pub fn problem(&self) -> Option<Problem> {
+        let lacks: Vec<String> = self.lacks.iter().map(Unsupported::to_string).collect();
+        let message = format!("The runtime {} refuses it, for lack of {}.", self.name, lacks.join(", and "));
+        let id =
+            if self.lacks.iter().any(|it| it.lack == Lack::Builtin) { "newer_operator" } else { "operator_version" };
+        (!self.loads).then_some(Problem { id, message, hypothesis: HypothesisId::MissingOp })
     }
 }

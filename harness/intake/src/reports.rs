@@ -1,6 +1,5 @@
 //! Reads reports, with the help of whatever else the user has: a model, symbols and a mapping.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -15,7 +14,7 @@ use crate::traces::{self, Traces};
 
 /// Past this many reports, a repeat of a failure is only counted.
 const LISTED: usize = 500;
-const GROUPS: usize = 2000;
+const FAILURES: usize = 2000;
 
 /// What a user may have beside the reports.
 #[derive(Default)]
@@ -31,31 +30,22 @@ pub struct Aids {
 #[derive(Serialize)]
 pub struct Listed {
     pub file: String,
-    /// Its place in `groups`.
-    group: usize,
+
     #[serde(flatten)]
     pub report: Report,
-}
-
-#[derive(Serialize)]
-pub struct Group {
-    signature: String,
-    pub count: u64,
-    /// The place in `reports` of its first member.
-    pub first: usize,
 }
 
 #[derive(Default)]
 pub struct Intake {
     pub reports: Vec<Listed>,
-    pub groups: Vec<Group>,
+
     pub models: Vec<Opened>,
     pub problems: Problems,
     /// Those among the files that are traces, if any are.
     pub traces: Option<Traces>,
     tally: Tally,
-    by_signature: HashMap<String, usize>,
-    overflowed: bool,
+    /// How many of the reports differ from all before them.
+    different: usize,
     symbols: Option<BuildIds>,
     mapping: Option<Mapping>,
 }
@@ -92,7 +82,7 @@ impl Intake {
                 Err(error) if !paths.contains(&path) => progress.say(format!("warning: {error:#}")),
                 outcome => outcome?,
             }
-            ensure!(!intake.overflowed, "there are more than the limit of {GROUPS} different failures");
+            ensure!(intake.different <= FAILURES, "there are more than the limit of {FAILURES} different failures");
         }
         intake.problems = std::mem::take(&mut intake.tally).finish();
         if intake.symbols.as_ref().is_some_and(BuildIds::is_unused) {
@@ -106,16 +96,10 @@ impl Intake {
         Traces::read(paths, Modules::Here, self.mapping.as_ref())
     }
 
-    /// The recognised failures, the commonest first, and then the files with none. Of equals, one with a stack is first.
-    pub fn commonest(&self) -> Vec<&Group> {
-        let mut groups: Vec<&Group> = self.groups.iter().collect();
-        let has_stack = |group: &Group| !self.reports[group.first].report.frames.is_empty();
-        groups.sort_by_key(|group| std::cmp::Reverse((self.is_recognised(group), group.count, has_stack(group))));
-        groups
-    }
-
-    pub fn is_recognised(&self, group: &Group) -> bool {
-        self.reports[group.first].report.kind != Kind::Unrecognised
+    /// One report of each failure that is recognised: the problems, the commonest first, and then those of other code.
+    pub fn commonest(&self) -> impl Iterator<Item = &Report> + Clone {
+        let examples = self.problems.problems.iter().chain(&self.problems.noise).filter_map(|it| it.example_report);
+        examples.map(|number| &self.reports[number].report).filter(|report| report.kind != Kind::Unrecognised)
     }
 
     /// Counts a file with no failure as one unrecognised report.
@@ -138,7 +122,7 @@ impl Intake {
         });
         if !has_failure {
             let (name, nothing) = (path.display().to_string(), Report::default());
-            let number = self.list(&name, nothing.clone(), false);
+            let number = self.list(&name, nothing.clone(), self.reports.len() < LISTED);
             if !has_noise {
                 self.tally.add(&nothing, &name, number);
             }
@@ -161,31 +145,20 @@ impl Intake {
     }
 
     fn add(&mut self, file: &str, report: Report) {
-        let number = self.list(file, report.clone(), self.tally.is_new(&report));
-        if !self.overflowed {
+        let is_new = self.tally.is_new(&report);
+        self.different += usize::from(is_new);
+        if self.different <= FAILURES {
+            let number = self.list(file, report.clone(), is_new || self.reports.len() < LISTED);
             self.tally.add(&report, &place(file, &report), number);
         }
     }
 
-    /// Counts a report in its group, and gives its place in `reports` if it is listed there.
-    fn list(&mut self, file: &str, report: Report, is_new_problem: bool) -> Option<usize> {
-        let signature = report.signature();
-        let known = self.by_signature.get(&signature).copied();
-        let (group, number) = (known.unwrap_or(self.groups.len()), self.reports.len());
-        let is_listed = known.is_none() || is_new_problem || number < LISTED;
-        if group == GROUPS || (is_listed && number == LISTED + 2 * GROUPS) {
-            self.overflowed = true;
-            return None;
-        }
-        if known.is_none() {
-            self.by_signature.insert(signature.clone(), group);
-            self.groups.push(Group { signature, count: 0, first: number });
-        }
-        self.groups[group].count += 1;
-        if is_listed {
-            self.reports.push(Listed { file: file.to_owned(), group, report });
-        }
-        is_listed.then_some(number)
+    /// Gives the report's place in `reports`, if it is to be listed there.
+    fn list(&mut self, file: &str, report: Report, is_listed: bool) -> Option<usize> {
+        is_listed.then(|| {
+            self.reports.push(Listed { file: file.to_owned(), report });
+            self.reports.len() - 1
+        })
     }
 }
 

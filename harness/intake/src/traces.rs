@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
+use case::Rule;
 use common::{Address, Modules, Symbols, files};
-use scenario::Rule;
 use serde::Serialize;
 use trace::{Call, Kind, Outcome, Thread, Trace};
 use triage::{Frame, Mapping};

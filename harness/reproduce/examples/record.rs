@@ -6,9 +6,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
+use case::{Binding, Case};
+use common::Progress;
 use reproduce::{Findings, Inquiry, investigate};
-use runner::{Execute, Kit, Progress, Run, Runner, RuntimeChoice, Settings};
-use scenario::{Binding, Case};
+use runner::{Execute, Job, Kit, Run, Runner, Settings};
 
 /// Keeps the first run of each case, under the case's `about`.
 struct Recorder {
@@ -26,7 +27,7 @@ fn tidy(mut run: Run) -> Run {
         crash.allocated_at.clear();
         for stack in [&mut crash.frames, &mut crash.freed_at] {
             let is_ours =
-                |frame: &runner::Frame| frame.file.as_ref().is_some_and(|file| file.contains("harness/exec/"));
+                |frame: &common::Frame| frame.file.as_ref().is_some_and(|file| file.contains("harness/exec/"));
             stack.truncate(stack.iter().position(is_ours).map_or(stack.len(), |place| place + 1));
             for frame in stack {
                 frame.module = last_part(&frame.module.to_string_lossy()).into();
@@ -42,7 +43,7 @@ fn tidy(mut run: Run) -> Run {
 }
 
 impl Execute for Recorder {
-    fn run_within(&mut self, case: &Case, limit: Duration) -> runner::Result<Run> {
+    fn run_within(&mut self, case: &Case, limit: Duration) -> common::Result<Run> {
         let run = self.runner.run_within(case, limit)?;
         self.runs.entry(case.about.clone()).or_insert_with(|| tidy(run.clone()));
         Ok(run)
@@ -56,18 +57,10 @@ fn main() -> anyhow::Result<()> {
     triage::scan(std::fs::File::open(report)?, |report| _ = first.get_or_insert(report))?;
     let report = first.context("the file holds no report")?;
 
-    let settings = Settings {
-        kit: Kit { folders: vec![".kit".into()], how_to_set_up: "Run: scripts/setup.sh".into(), download: None },
-        runtime: RuntimeChoice::Own,
-        xnnpack: None,
-        device: None,
-        timeout: None,
-        memory_limit_mib: 2048,
-        known_faults: || &[],
-        baseline: Default::default(),
-        progress: Progress::new(|line| eprintln!("{line}")),
-    };
-    let runner = Runner::new(profile.parse()?, &settings).map_err(|failure| anyhow!("{failure}"))?;
+    let kit = Kit { folders: vec![".kit".into()], how_to_set_up: "Run: scripts/setup.sh".into(), download: None };
+    let settings = Settings { progress: Progress::new(|line| eprintln!("{line}")), ..Settings::new(kit) };
+    let runner =
+        Runner::new(profile.parse()?, &settings, Job::through(Binding::C)).map_err(|failure| anyhow!("{failure}"))?;
     let mut recorder = Recorder { runner, runs: BTreeMap::new() };
     let inquiry = Inquiry {
         report: &report,

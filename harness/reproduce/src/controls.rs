@@ -1,6 +1,6 @@
 //! Controls: calls that keep the contract. They show that the model runs at all, and that a crash needs a mistake.
 
-use scenario::{Backing, Contents, InterpreterOptions, Step, Steps, Tensor};
+use case::{Backing, Contents, InterpreterOptions, Step, Steps, Tensor};
 use triage::Phase;
 
 use crate::subject::Subject;

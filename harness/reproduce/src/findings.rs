@@ -1,7 +1,8 @@
 //! What an investigation comes to.
 
+use case::Case;
+use generate::Odds;
 use runner::{Outcome, Run};
-use scenario::{Case, Odds};
 use serde::Serialize;
 use triage::HypothesisId;
 

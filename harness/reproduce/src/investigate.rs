@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use case::{Binding, InterpreterOptions, Rule};
+use common::{Progress, Result};
 use runner::minimise::{self, Minimiser};
-use runner::{Execute, Outcome, Progress, Result, Run};
-use scenario::{Binding, Case, InterpreterOptions, Rule};
+use runner::{Execute, Outcome, Run};
 use strum::VariantArray;
 use triage::{HypothesisId, Kind, Phase, Report};
 
@@ -37,7 +38,7 @@ pub struct Inquiry<'a> {
     /// Whether the app's interpreter is taken to have XNNPACK.
     pub xnnpack: bool,
     /// Cases that are known to crash a kernel. They are read only if the search needs them.
-    pub known_cases: fn() -> Vec<Case>,
+    pub known_cases: fn() -> Vec<crate::KnownCase>,
     pub progress: &'a Progress,
 }
 

@@ -35,6 +35,7 @@ pub use plan::{Obstacle, models_to_try};
 pub use publish::{Account, Bundle, Published};
 pub use request::{Conclusion, Request, Results, needs, reproduce};
 pub use resemblance::{Agreement, Field, FieldName, Resemblance};
+pub use search::KnownCase;
 pub use subject::UsersModel;
 pub use traced::Decided;
 pub use trial::Shows;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use scenario::{Form, forms};
+use models::{Form, forms};
 use triage::{Frame, Report};
 
 /// The lower-case words of a name in any style: `DEPTHWISE_CONV_2D`, `depthwise_conv` or `EvalDepthwiseConv`.

@@ -1,7 +1,7 @@
 //! Whether a report can be put to the interpreter, and by which routes.
 
-use runner::{Arch, Detector, Profile, RuntimeChoice, Settings};
-use scenario::Binding;
+use case::Binding;
+use runner::{Arch, Detector, Job, Profile, Settings};
 use triage::{Architecture, HypothesisId, Kind, Language, Report};
 
 use crate::hypothesis::{Method, NotApplicable, method};
@@ -133,16 +133,16 @@ fn default_profile(report: &Report) -> Profile {
 }
 
 impl Plan {
-    pub(crate) fn new(report: &Report, asked: Option<Profile>, settings: &Settings) -> runner::Result<Plan> {
+    pub(crate) fn new(report: &Report, asked: Option<Profile>, settings: &Settings) -> common::Result<Plan> {
         let profile = match (asked, settings.device.as_ref().and_then(|device| device.hardware.arch())) {
-            (Some(asked), _) => settings.profile_for(asked)?,
+            (Some(asked), _) => settings.target(asked, Job::through(Binding::C))?.0,
             (None, Some(arch)) => {
                 Profile::of(arch, default_profile(report).detector()).unwrap_or(default_profile(report))
             }
             (None, None) => default_profile(report),
         };
         let mut plan = Plan { routes: Vec::new(), for_bundle: None, xnnpack: uses_xnnpack(report), notes: Vec::new() };
-        let is_elsewhere = settings.device.is_some() || matches!(settings.runtime, RuntimeChoice::Library(_));
+        let is_elsewhere = settings.device.is_some() || settings.users_library().is_some();
         // A comparison of sizes, or a buffer's own exception, never gets as far as the C API.
         let is_bindings_own = !report.is_crash()
             && !search::suits(report)

@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use bundle::{Contents, Written};
+use case::{Binding, Case};
+use common::{Classify, Draft, Failure, Result};
 use runner::minimise::{self, Minimiser, STEADY_RUNS};
-use runner::{
-    Classify, Detector, Draft, Execute, Failure, Outcome, Profile, Result, Run, Runner, RuntimeChoice, Settings,
-};
-use scenario::{Binding, Case};
+use runner::{Detector, Execute, Job, Outcome, Profile, Run, Runner, RuntimeId, Settings};
 use serde::Serialize;
 use triage::{Language, Report};
 
@@ -57,7 +56,7 @@ pub struct Account {
 
 fn one_line(run: &Run) -> String {
     let Some(crash) = &run.crash else { return format!("it saw no fault ({})", run.outcome) };
-    let of_library = |frames: &[runner::Frame]| {
+    let of_library = |frames: &[common::Frame]| {
         let own = frames.iter().filter(|frame| run.is_in_library(frame) && !frame.inlined);
         own.filter_map(|frame| frame.function.clone()).find(|name| !name.starts_with("std::"))
     };
@@ -74,16 +73,16 @@ fn one_line(run: &Run) -> String {
     line
 }
 
-/// A runner with ASan for the crashes of this one: on the same runtime if that is set up, and else on the host's own.
-fn sanitized_runner(runner: &Runner) -> Option<Runner> {
-    if runner.target().detector != Detector::Guard {
+/// A runner with ASan for the crashes of this one: on the same runtime if that is set up, and else on the host's default.
+fn sanitized_runner(runner: &Runner, binding: Binding) -> Option<Runner> {
+    if runner.target().detector != Detector::Guard || binding.abilities().interface.is_in_wheel() {
         return None;
     }
-    let (settings, host) = (runner.settings(), Profile::of_host(Detector::Asan)?);
+    let (settings, host) = (Settings { runtime: None, ..runner.settings().clone() }, Profile::of_host(Detector::Asan)?);
     let profile = if runner.profile().is_host() { host } else { Profile::of(runner.target().arch, Detector::Asan)? };
-    let sanitized = runner.runtime().filter(|runtime| runtime.has_build(profile.arch(), Detector::Asan));
-    let same = sanitized.and_then(|name| Runner::new(profile, &settings.with_runtime(RuntimeChoice::Named(name))).ok());
-    same.or_else(|| Runner::new(host, &settings.with_runtime(RuntimeChoice::Own)).ok())
+    let same = runner.runtime().filter(|runtime| runtime.is_built_from_source());
+    let same = same.and_then(|runtime| Runner::new(profile, &settings.on(runtime), Job::through(binding)).ok());
+    same.or_else(|| Runner::new(host, &settings, Job::through(binding)).ok())
 }
 
 /// The offer of a sanitizer's account, for a crash that has none only because no sanitizer is set up.
@@ -92,17 +91,23 @@ pub(crate) fn offer_of_account(published: &[Published], runner: &Runner) -> Opti
     let lacks_one = |published: &Published| published.found.run.crash.is_some() && published.sanitizer.is_none();
     let binding = published.iter().find(|published| lacks_one(published))?.found.case.binding;
     let could_have_one = runner.target().detector == Detector::Guard && !binding.abilities().interface.is_in_wheel();
-    (could_have_one && !host.target().is_set_up(kit)).then(|| {
+    let sanitized = host.ideal_target(Job::through(binding)).ok()?;
+    (could_have_one && !sanitized.is_set_up_for(binding, kit)).then(|| {
         format!(
             "A sanitizer can add what was freed, and where. It takes a compile of TFLite, and then this command again. {}",
-            kit.advice(&host.setup_part(host.runtime(), binding))
+            kit.advice(&host.setup_part(sanitized.runtime, binding))
         )
     })
 }
 
+/// The app's binding runs here, whatever was chosen for the C API.
+pub(crate) fn for_apps_binding(settings: &Settings) -> Settings {
+    Settings { device: None, runtime: None, ..settings.clone() }
+}
+
 /// A runner for bundles in the app's own binding. With no guard build set up, a sanitized one will do.
 pub(crate) fn open_apps_binding(route: Route, settings: &Settings) -> Result<Runner> {
-    let settings = Settings { device: None, ..settings.with_runtime(RuntimeChoice::Unstated) };
+    let settings = for_apps_binding(settings);
     runtime::open(route, None, &settings).or_else(|failure| {
         let sanitized = Profile::of_host(Detector::Asan).map(|profile| Route { profile, ..route });
         sanitized.and_then(|route| runtime::open(route, None, &settings).ok()).ok_or(failure)
@@ -113,9 +118,10 @@ pub(crate) fn open_apps_binding(route: Route, settings: &Settings) -> Result<Run
 pub(crate) struct Publisher<'a> {
     pub(crate) draft: &'a Draft,
     pub(crate) inquiry: &'a Inquiry<'a>,
-    /// With `settings`, those of the runner that made the reproductions.
+    /// With `settings` and `runtime`, those of the runner that made the reproductions.
     pub(crate) profile: Profile,
     pub(crate) settings: &'a Settings,
+    pub(crate) runtime: RuntimeId,
     /// A route that is set up, for a second bundle in the app's own binding.
     pub(crate) apps_binding: Option<Route>,
     /// A model out of an archive has no path of its own, and so is copied beside the cases.
@@ -160,7 +166,7 @@ impl Publisher<'_> {
 
     fn keep_model(&self, path: &Path, sha256: &str) -> anyhow::Result<PathBuf> {
         let first = self.draft.path().join("model.tflite");
-        let is_first = !first.exists() || runner::files::sha256(&first)? == sha256;
+        let is_first = !first.exists() || common::files::sha256(&first)? == sha256;
         let name = if is_first { "model.tflite".into() } else { format!("model-{sha256:.8}.tflite") };
         std::fs::copy(path, self.draft.path().join(&name))?;
         Ok(name.into())
@@ -179,7 +185,8 @@ impl Publisher<'_> {
     }
 
     fn account(runner: &Runner, found: &Reproduction) -> Result<Option<Account>> {
-        let Some(mut sanitized) = found.run.crash.as_ref().and_then(|_| sanitized_runner(runner)) else {
+        let Some(mut sanitized) = found.run.crash.as_ref().and_then(|_| sanitized_runner(runner, found.case.binding))
+        else {
             return Ok(None);
         };
         if sanitized.check_binding(found.case.binding).is_err() {
@@ -244,7 +251,9 @@ impl Publisher<'_> {
     }
 
     fn bundle(&self, Stored { found, name, case, twin }: Stored) -> Result<Published> {
-        let (report, runner) = (self.inquiry.report, Runner::new(self.profile, self.settings)?);
+        let runtime = self.runtime.to_string();
+        let job = Job { recorded: Some(&runtime), ..Job::through(self.inquiry.binding) };
+        let (report, runner) = (self.inquiry.report, Runner::new(self.profile, self.settings, job)?);
         let sanitizer = Self::account(&runner, &found)?;
         let kotlin = found.hypothesis.filter(|_| report.language == Language::Java).and_then(hypothesis::kotlin);
 

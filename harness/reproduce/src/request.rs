@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use anyhow::{anyhow, ensure};
+use common::{Classify, Draft, Failure, Result, files};
 use intake::Traces;
 use intake::models::Opened;
-use runner::{Classify, Draft, Failure, Missing, Profile, Result, Runner, RuntimeChoice, Settings, files};
-use scenario::{Case, FileRef};
+use models::FileRef;
+use runner::{Missing, Profile, Release, Runner, Settings};
 use triage::{Kind, Phase, Report};
 
 use crate::findings::{Findings, Tried};
@@ -14,6 +15,7 @@ use crate::investigate::{Inquiry, investigate};
 use crate::plan::{self, Obstacle, Plan, Route};
 use crate::publish::{self, Published, Publisher};
 use crate::runtime::{self, AppsRelease};
+use crate::search::KnownCase;
 use crate::subject::UsersModel;
 use crate::traced::{Decided, Decision};
 use crate::trial::Shows;
@@ -33,7 +35,7 @@ pub struct Request<'a> {
     pub out: &'a Path,
     pub include_model: bool,
     /// Cases that are known to crash a kernel, for the search.
-    pub known_cases: fn() -> Vec<Case>,
+    pub known_cases: fn() -> Vec<KnownCase>,
 }
 
 pub enum Conclusion {
@@ -104,20 +106,25 @@ impl Request<'_> {
         }
     }
 
-    /// The app's release. It chooses the runtime only when the user has chosen neither a profile nor a runtime.
     fn release(&self) -> Option<AppsRelease> {
-        let stated = self.report.runtime_version.clone().map(|name| AppsRelease { name, source: "the report" });
+        let stated = self
+            .report
+            .runtime_version
+            .clone()
+            .map(|name| AppsRelease { release: Release(name), source: "the report" });
         let name = self.version_in_apk.as_ref().map(|version| format!("tflite-{version}"));
-        stated.or(name.map(|name| AppsRelease { name, source: "the library in the APK" }))
+        stated.or(name.map(|name| AppsRelease { release: Release(name), source: "the library in the APK" }))
     }
 }
 
-fn setup_part(route: &Route, settings: &Settings) -> String {
-    route.profile.setup_part(settings.target_of(route.profile).runtime, route.binding)
+fn setup_part(route: &Route, settings: &Settings) -> Result<String> {
+    let (profile, target) = settings.target(route.profile, route.job(None))?;
+    Ok(profile.setup_part(target.runtime, route.binding))
 }
 
-fn setup_parts(plan: &Plan, settings: &Settings) -> Vec<String> {
-    plan.routes.iter().take(1).chain(&plan.for_bundle).map(|route| setup_part(route, settings)).collect()
+fn setup_parts(plan: &Plan, settings: &Settings) -> Result<Vec<String>> {
+    let for_bundle = plan.for_bundle.iter().map(|route| setup_part(route, &publish::for_apps_binding(settings)));
+    [setup_part(&plan.routes[0], settings)].into_iter().chain(for_bundle).collect()
 }
 
 /// A failure for lack of set-up names only the first thing that is missing. This makes it name these parts.
@@ -134,7 +141,7 @@ fn advising(mut failure: Failure, parts: &[String]) -> Failure {
 pub fn needs(request: &Request, settings: &Settings) -> Result<Vec<String>> {
     let plan = Plan::new(request.report, request.profile, settings)?;
     let models = request.users_models().or_bad_input()?;
-    Ok(if plan::models_to_try(request.report, &models).is_ok() { setup_parts(&plan, settings) } else { Vec::new() })
+    if plan::models_to_try(request.report, &models).is_ok() { setup_parts(&plan, settings) } else { Ok(Vec::new()) }
 }
 
 /// The plan's routes that are set up. If none is, the error names all that the report needs.
@@ -150,7 +157,7 @@ fn open_routes(plan: &Plan, release: Option<&AppsRelease>, settings: &Settings) 
         }
     }
     let Some(failure) = first_failure.filter(|_| opened.is_empty()) else { return Ok(opened) };
-    Err(advising(failure, &setup_parts(plan, settings)))
+    Err(advising(failure, &setup_parts(plan, settings)?))
 }
 
 pub fn reproduce(request: &Request, settings: &Settings) -> Result<Conclusion> {
@@ -165,8 +172,8 @@ pub fn reproduce(request: &Request, settings: &Settings) -> Result<Conclusion> {
         Err(obstacle) => return Ok(Conclusion::NotRun(obstacle)),
     };
     let draft = Draft::open(request.out).or_bad_input()?;
-    let may_choose = request.profile.is_none() && settings.runtime == RuntimeChoice::Unstated;
-    let routes = open_routes(&plan, release.as_ref().filter(|_| may_choose), settings)?;
+
+    let routes = open_routes(&plan, release.as_ref(), settings)?;
 
     let decision = request.traces.map(|traces| Decision::of(report, traces)).unwrap_or_default();
     let report = &decision.narrow(report);
@@ -205,6 +212,7 @@ pub fn reproduce(request: &Request, settings: &Settings) -> Result<Conclusion> {
                     inquiry: &inquiry,
                     profile: runner.profile(),
                     settings: runner.settings(),
+                    runtime: runner.target().runtime,
                     apps_binding: in_apps_binding
                         .filter(|&route| report.is_crash() && is_set_up(route, settings, &mut results)),
                     is_model_unpacked: users.is_some_and(|users| request.models[users.place].archive.is_some()),
@@ -236,9 +244,9 @@ pub fn reproduce(request: &Request, settings: &Settings) -> Result<Conclusion> {
 
 /// Whether bundles can be made in the app's own binding. If not, a note says why.
 fn is_set_up(route: Route, settings: &Settings, results: &mut Results) -> bool {
-    let part = setup_part(&route, &settings.with_runtime(RuntimeChoice::Unstated));
+    let parts = Vec::from_iter(setup_part(&route, &publish::for_apps_binding(settings)).ok());
     publish::open_apps_binding(route, settings)
-        .map_err(|failure| advising(failure, &[part]))
+        .map_err(|failure| advising(failure, &parts))
         .inspect_err(|failure| results.note(format!("There is no bundle in the app's own language: {failure}")))
         .is_ok()
 }

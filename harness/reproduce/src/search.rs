@@ -3,7 +3,9 @@
 //! They all keep the contract. They come in the order of how directly the report points to them: known faults whose
 //! frames fit, then single changes that follow from the message, and then seeded random ones.
 
-use scenario::{Case, InterpreterOptions, Model, Port, Step, Steps, draw_inputs};
+use case::{Case, InterpreterOptions, Step, Steps};
+use generate::draw_inputs;
+use models::{Model, Port};
 use triage::{Frame, HypothesisId, Phase, Report, Signal};
 
 use crate::operators;
@@ -20,6 +22,12 @@ const ELEMENTS: u64 = 1 << 16;
 const HIGHEST_RANK: usize = 7;
 /// Random candidates for each model.
 const SEEDS: u64 = 2000;
+
+/// A case that is known to crash a kernel.
+pub struct KnownCase {
+    pub key: case::CrashKey,
+    pub case: Case,
+}
 
 pub(crate) struct Candidate {
     pub(crate) trial: Trial,
@@ -185,15 +193,20 @@ impl Ground<'_> {
 }
 
 /// The known cases that are on an operator of the report, or whose fault is in one of its functions.
-fn known_faults_that_fit(scene: &Scene, known_cases: &[Case]) -> Vec<Candidate> {
+fn known_faults_that_fit(scene: &Scene, known_cases: &[KnownCase]) -> Vec<Candidate> {
     let forms = operators::fitting_forms(scene.report);
     let functions: Vec<String> = scene.report.frames.iter().filter_map(Frame::bare_function).collect();
-    let fits = |case: &&Case| {
+    let fits = |KnownCase { key, case }: &&KnownCase| {
         let is_on_form =
             matches!(&case.model, Model::Operator(model) if forms.iter().any(|form| form.name == model.form().name));
-        is_on_form || functions.iter().any(|function| case.about.ends_with(&format!(" in {function}")))
+        // Too many kernels share the names of their outer functions.
+        let is_in_function = key
+            .frames()
+            .first()
+            .is_some_and(|top| functions.iter().any(|name| name.rsplit("::").next() == Some(top.name())));
+        is_on_form || is_in_function
     };
-    let candidate = |known: &Case| {
+    let candidate = |KnownCase { case: known, .. }: &KnownCase| {
         let case = Case::new(scene.binding, known.model.clone(), known.steps.clone());
         Candidate {
             trial: Trial { case, phase: Phase::Invoke, shows: Shows::Mechanism },
@@ -207,7 +220,7 @@ fn known_faults_that_fit(scene: &Scene, known_cases: &[Case]) -> Vec<Candidate> 
 pub(crate) fn candidates<'a>(
     scene: &Scene<'a>,
     users: Option<&UsersModel>,
-    known_cases: fn() -> Vec<Case>,
+    known_cases: fn() -> Vec<KnownCase>,
 ) -> impl Iterator<Item = Candidate> + use<'a> {
     let report = scene.report;
     let grounds: Vec<Ground> = match users {

@@ -1,6 +1,7 @@
 //! The model that a trial runs on: the user's, or one that is made to the report's sizes.
 
-use scenario::{Element, FileRef, Graph, Model, Synthetic, Tensor};
+use case::Tensor;
+use models::{Element, FileRef, Graph, Model, Synthetic};
 use triage::{Phase, Report};
 
 use crate::operators;

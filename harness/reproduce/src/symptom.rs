@@ -3,7 +3,8 @@
 //! The refusal is then the same. That shows the symptom, and not why the app's data differs from the tensor.
 
 use anyhow::{Context, Result, bail};
-use scenario::{Backing, Binding, Element, Graph, Primitive, Size, Synthetic};
+use case::{Backing, Binding, Primitive, Size};
+use models::{Element, Graph, Synthetic};
 use triage::{Phase, Report, ShapeDifference};
 
 use crate::subject::{Subject, UsersModel, sized};
@@ -45,7 +46,7 @@ pub(crate) fn is_described_by(report: &Report) -> bool {
 
 /// Small shapes of a tensor and of data that differ in just this way.
 fn shapes_with(difference: ShapeDifference) -> (Vec<u64>, Vec<u64>) {
-    let ones = |rank: u64| vec![1; rank.min(scenario::limits::RANK as u64) as usize];
+    let ones = |rank: u64| vec![1; rank.min(models::limits::RANK as u64) as usize];
     match difference {
         ShapeDifference::Ranks { tensor, data } => (ones(tensor), ones(data)),
         ShapeDifference::Dimension { axis, tensor, data } => {

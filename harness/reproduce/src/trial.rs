@@ -1,6 +1,6 @@
 //! A trial: a case that puts one hypothesis to the test.
 
-use scenario::{Backing, Binding, Case, InterpreterOptions, Steps};
+use case::{Backing, Binding, Case, InterpreterOptions, Steps};
 use serde::Serialize;
 use triage::{Phase, Report};
 

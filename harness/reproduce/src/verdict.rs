@@ -1,7 +1,7 @@
 //! What runs say about one hypothesis. Everything here is a pure function of a report and its runs.
 
+use case::Rule;
 use runner::{Outcome, Run};
-use scenario::Rule;
 use serde::Serialize;
 use triage::{HypothesisId, Report};
 

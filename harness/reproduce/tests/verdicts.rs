@@ -7,9 +7,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
+use case::{Binding, Case};
+use common::Progress;
 use reproduce::{Contradiction, Findings, Inquiry, Obstacle, Reason, Shows, investigate, models_to_try};
-use runner::{Execute, Outcome, Progress, Run};
-use scenario::{Binding, Case};
+use runner::{Execute, Outcome, Run};
 use triage::HypothesisId::{self, BufferReleased, BufferTooSmall, ClosedDuringUse, KernelFault, StaleTensor};
 use triage::Report;
 
@@ -20,7 +21,7 @@ struct Recorded {
 }
 
 impl Execute for Recorded {
-    fn run_within(&mut self, case: &Case, _: Duration) -> runner::Result<Run> {
+    fn run_within(&mut self, case: &Case, _: Duration) -> common::Result<Run> {
         Ok(self.runs.get(&case.about).unwrap_or_else(|| panic!("no run of {:?} is recorded", case.about)).clone())
     }
 }

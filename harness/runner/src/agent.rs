@@ -1,4 +1,4 @@
-//! One conversation with an agent, from its start to its certain end. See `scenario::protocol`.
+//! One conversation with an agent, from its start to its certain end. See `case::protocol`.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{ChildStdout, Command, ExitStatus, Stdio};
@@ -6,11 +6,11 @@ use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use case::protocol::{Event, Request};
+use common::{Classify, Result};
 use nix::sys::signal::Signal;
-use scenario::protocol::{Event, Request};
 
 use crate::process::{self, POLL, check_interrupt};
-use crate::{Classify, Result};
 
 /// All that an agent said.
 pub(crate) struct Transcript {

@@ -1,9 +1,9 @@
 //! A run, for people.
 
-use scenario::{Case, Reply, Skip};
+use case::{Case, Reply, Skip};
+use common::text::row;
 
 use crate::run::crash_text::{self, file_name};
-use crate::text::row;
 use crate::{Outcome, Run};
 
 /// The library, its XNNPACK setting and the device, on one line.
@@ -14,6 +14,11 @@ pub fn runtime(run: &Run) -> String {
     let is_litert = run.runtime.library.ancestors().take(2).any(|path| path.ends_with("ai_edge_litert"));
     let product = if is_litert { "LiteRT" } else { "TFLite" };
     format!("{product} {version} ({library}), XNNPACK {}{}", run.xnnpack, device.unwrap_or_default())
+}
+
+/// A crash with its stacks.
+pub fn crash(crash: &crate::Crash) -> String {
+    crash_text::describe(crash)
 }
 
 /// Everything below a run's headline.

@@ -9,7 +9,7 @@ pub struct Kit {
     /// The start of the sentence that tells the user how to run set-up. The names of what is missing follow it.
     pub how_to_set_up: String,
     /// Runs set-up for a part that only downloads. Without it, a missing wheel is an error.
-    pub download: Option<fn(&str) -> crate::Result<()>>,
+    pub download: Option<fn(&str) -> common::Result<()>>,
 }
 
 impl Kit {

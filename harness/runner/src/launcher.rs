@@ -7,17 +7,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use scenario::protocol::{self, RUNTIME_NAME, Request};
-use scenario::{Binding, Interface};
+use case::protocol::{self, RUNTIME_NAME, Request};
+use case::{Binding, Interface};
+use common::{Classify, Failure, Modules, Result, Scratch};
 
 use crate::agent::{self, Transcript};
 use crate::device::{self, Device, Installed};
 use crate::resident::Resident;
 use crate::target::System;
-use crate::{
-    Arch, Classify, Detector, Failure, Profile, Result, RuntimeChoice, RuntimeId, Scratch, Settings, Target, Wheel,
-};
-use common::Modules;
+use crate::{Arch, Detector, Job, Profile, RuntimeId, Settings, Target, Wheel};
+
+/// A target of `cargo fuzz`.
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum FuzzTarget {
+    InterpCopy,
+    InterpOperators,
+}
 
 /// Where a target runs.
 enum Transport {
@@ -32,6 +38,8 @@ pub(crate) struct Launcher {
     pub(crate) settings: Settings,
     pub(crate) profile: Profile,
     pub(crate) target: Target,
+    /// That of its job, by which it names what is not set up.
+    binding: Binding,
     transport: Transport,
     system: System,
     agent: PathBuf,
@@ -51,22 +59,21 @@ fn link_library(library: &Path) -> anyhow::Result<Scratch> {
 
 impl Launcher {
     /// Finds all that this profile needs, and sends it to the device if there is one.
-    pub(crate) fn new(asked: Profile, settings: &Settings) -> Result<Self> {
-        let profile = settings.profile_for(asked)?;
-        let (system, users_library) = match &settings.runtime {
-            RuntimeChoice::Library(library) => {
+    pub(crate) fn new(asked: Profile, settings: &Settings, job: Job) -> Result<Self> {
+        let (profile, target) = settings.target(asked, job)?;
+        let (system, users_library) = match settings.users_library() {
+            Some(library) => {
                 let context = || format!("cannot use {} as the runtime", library.display());
-                let system = settings.check_runtime(profile).with_context(context).or_bad_input()?;
+                let system = settings.check_runtime(profile, target).with_context(context).or_bad_input()?;
                 (system, Some(link_library(library).with_context(context).or_environment()?))
             }
-            RuntimeChoice::Unstated | RuntimeChoice::Own | RuntimeChoice::Named(_) => {
-                (settings.check_runtime(profile).or_bad_input()?, None)
-            }
+            None => (settings.check_runtime(profile, target).or_bad_input()?, None),
         };
         let mut launcher = Launcher {
             settings: settings.clone(),
             profile,
-            target: settings.target_of(profile),
+            target,
+            binding: job.binding,
             transport: Transport::Here,
             system,
             agent: PathBuf::new(),
@@ -78,8 +85,9 @@ impl Launcher {
             launcher.transport = Transport::Qemu(launcher.qemu()?);
         }
         launcher.agent = launcher.find_agent()?;
-        // A wheel that was asked for by name is fetched when a case needs it.
-        if settings.device.is_none() && matches!(settings.runtime, RuntimeChoice::Named(name) if name.is_wheel()) {
+        // What another binding loads is looked for, or fetched, when a case needs it.
+        let calls_c_api = job.binding.abilities().interface == Interface::C && target.has_c_api();
+        if settings.device.is_none() && !calls_c_api {
             return Ok(launcher);
         }
         let library = launcher.library_folder(Binding::C)?;
@@ -99,7 +107,8 @@ impl Launcher {
 
     fn need(&self, name: &str) -> Result<PathBuf> {
         let what = format!("the profile {}, which lacks {name},", self.profile);
-        self.settings.kit.need(name, &what, &self.setup_part(Binding::C)).or_environment()
+        let binding = if self.profile.can_run(self.binding) { self.binding } else { Binding::C };
+        self.settings.kit.need(name, &what, &self.setup_part(binding)).or_environment()
     }
 
     fn find_agent(&self) -> Result<PathBuf> {
@@ -170,11 +179,11 @@ impl Launcher {
                     && self.target.runtime.offers(interface, self.target.arch)
                     && self.settings.device.is_none() =>
             {
-                let (folder, what) = (self.target.folder() + "-java", format!("the java binding on {}", self.profile));
+                let (folder, what) = (self.target.java_folder(), format!("the java binding on {}", self.profile));
                 self.settings.kit.need(&folder, &what, &self.setup_part(binding)).or_environment()
             }
             (Interface::Jni, _) => Err(Failure::Input(anyhow!(
-                "the java binding runs on host-asan and host-guard, with its own JNI library, no --runtime and no --device"
+                "the java binding runs on host-asan and host-guard, on the runtime 2.14 alone, and with no --device"
             ))),
         }
     }
@@ -260,7 +269,7 @@ impl Launcher {
         Ok(transcript)
     }
 
-    fn fuzzer_file(&self) -> Result<PathBuf> {
+    fn fuzzer_file(&self, name: FuzzTarget) -> Result<PathBuf> {
         self.profile.check_can_fuzz()?;
         let Target { arch, runtime, detector } = self.target;
         if self.system == System::Android || !(self.has_users_library() || runtime.is_built_from_source()) {
@@ -270,26 +279,31 @@ impl Launcher {
         let on_arm64 = if !self.profile.is_host() && arch == Arch::Aarch64 { "-arm64" } else { "" };
         let with_guard = if detector == Detector::Guard { "-guard" } else { "" };
         let mut parts = format!("fuzz{on_arm64}{with_guard}");
-        if runtime != RuntimeId::for_fuzzing() && runtime.is_built_from_source() {
+        if runtime != RuntimeId::newest_from_source() && runtime.is_built_from_source() {
             parts += &format!("@{runtime}");
         }
-        parts += &format!(" {}", self.setup_part(Binding::C));
-        let name = format!("fuzzers/{arch}{with_guard}-interp_copy");
+        if !self.has_users_library() {
+            parts += &format!(" {}", self.setup_part(Binding::C));
+        }
+        let name = format!("fuzzers/{arch}{with_guard}-{name}");
         self.settings.kit.need(&name, "the fuzzer", &parts).or_environment()
     }
 
-    pub(crate) fn fuzzer(&self) -> Result<Command> {
-        let mut command = self.command(&self.fuzzer_file()?, &self.library_folder(Binding::C)?);
+    pub(crate) fn fuzzer(&self, name: FuzzTarget) -> Result<Command> {
+        let mut command = self.command(&self.fuzzer_file(name)?, &self.library_folder(Binding::C)?);
         // Each crash is replayed by an agent, which gives it its frames. To keep the stack of every allocation here
         // would take a tenth of the time, and memory that ASan never gives back.
-        command.env("ASAN_OPTIONS", "symbolize=0:detect_leaks=0:detect_odr_violation=0:malloc_context_size=0");
+        command.env(
+            "ASAN_OPTIONS",
+            "symbolize=0:detect_leaks=0:detect_odr_violation=0:malloc_context_size=0:handle_abort=1:print_legend=0",
+        );
         if !self.has_users_library() {
             command.env(protocol::RUNTIME_VARIABLE, self.target.runtime.to_string());
         }
         Ok(command)
     }
 
-    pub(crate) fn install_fuzzer(&self, device: &Device) -> Result<Installed> {
-        device.install(&self.fuzzer_file()?, &self.library_folder(Binding::C)?, Some(&self.system_libraries()?))
+    pub(crate) fn install_fuzzer(&self, device: &Device, name: FuzzTarget) -> Result<Installed> {
+        device.install(&self.fuzzer_file(name)?, &self.library_folder(Binding::C)?, Some(&self.system_libraries()?))
     }
 }

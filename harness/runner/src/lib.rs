@@ -7,6 +7,7 @@
 mod agent;
 pub mod describe;
 mod device;
+pub mod disclosure;
 pub mod doctor;
 mod kit;
 mod launcher;
@@ -20,17 +21,15 @@ mod run;
 mod runner;
 mod settings;
 mod target;
+pub mod verdict;
 mod wheel;
 
-pub use common::{
-    Address, BuildIds, Classify, Draft, Failure, Frame, Modules, Progress, Result, Scratch, Symbols, Waiting, files,
-    text,
-};
 pub use device::mirror::Mirror;
 pub use device::{Device, DeviceAddress, Hardware, Installed};
 pub use kit::{Kit, Missing};
-pub use run::{Class, Crash, Hex, LoadedLibrary, Outcome, Place, Record, Run, Xnnpack, frames_are_at};
+pub use launcher::FuzzTarget;
+pub use run::{Class, Crash, Hex, LoadedLibrary, NULL_PAGE, Outcome, Record, Run, Xnnpack, location};
 pub use runner::{Execute, Runner};
 pub use settings::{RuntimeChoice, Settings};
-pub use target::{Arch, Detector, Profile, RuntimeId, Target};
+pub use target::{Arch, Detector, Job, Profile, Release, RuntimeId, Target};
 pub use wheel::Wheel;

@@ -3,18 +3,22 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use scenario::{Blame, Case, Expect, Odds, Reply};
+use case::{Blame, Case, CrashKey, Expect, Reply, StepKind};
+use common::Result;
+use generate::Odds;
 
-use crate::{Execute, Outcome, Record, Result, Run};
+use crate::{Execute, Outcome, Record, Run};
 
 /// A case with no race that fails the same way this often in a row is taken to fail every time.
 pub const STEADY_RUNS: u32 = 3;
 pub const FLAKY_RUNS: u32 = 20;
 
 /// What a smaller case must have in common with the original.
-#[derive(PartialEq)]
 pub struct Identity {
-    pub signature: String,
+    /// A refusal has none.
+    key: Option<CrashKey>,
+    /// The detector's word for it, and the kind of step. The key leaves both out, and a bundle shows them.
+    symptom: (String, Option<StepKind>),
     blame: Option<Blame>,
     /// The class of what the binding threw.
     exception: Option<String>,
@@ -26,9 +30,23 @@ pub struct Identity {
     pub pinned: BTreeSet<u64>,
 }
 
+impl Identity {
+    fn is_kept_by(&self, other: &Identity) -> bool {
+        let is_same_key = match (&self.key, &other.key) {
+            (Some(key), Some(other)) => key.is_kept_by(other),
+            (key, other) => key == other,
+        };
+        is_same_key
+            && (&self.symptom, self.blame, &self.exception, self.has_data)
+                == (&other.symptom, other.blame, &other.exception, other.has_data)
+            && (&self.pinned_at_fault, &self.pinned) == (&other.pinned_at_fault, &other.pinned)
+    }
+}
+
 fn identity(case: &Case, run: &Run) -> Option<Identity> {
     // Most fuzzer inputs hold a refusal. It is the point of a case only when the case says so.
-    if run.outcome == Outcome::Refused && !matches!(case.expect, Expect::Refused { .. }) {
+    let is_wanted_refusal = run.outcome == Outcome::Refused && matches!(case.expect, Expect::Refused { .. });
+    if run.key.is_none() && !is_wanted_refusal {
         return None;
     }
     let pins = |records: &[Record]| {
@@ -40,7 +58,8 @@ fn identity(case: &Case, run: &Run) -> Option<Identity> {
     let deciding = run.step.map_or(&[][..], |number| &run.steps[number - 1..number]);
     let has_data = deciding.iter().any(|record| record.facts.tensor.as_ref().is_some_and(|it| it.address != 0));
     Some(Identity {
-        signature: run.signature.clone()?,
+        key: run.key.clone(),
+        symptom: (if run.key == Some(CrashKey::Race) { String::new() } else { run.ending() }, run.step_kind),
         blame: run.blame,
         exception: run.exception.as_ref().and_then(|text| text.split(':').next()).map(String::from),
         has_data,
@@ -80,11 +99,12 @@ impl Minimiser<'_> {
             let started = Instant::now();
             let ending = self.attempt(case, Duration::MAX)?;
             runs += 1;
-            let Some((identity, run)) = ending.filter(|(it, _)| wanted.is_none_or(|wanted| it == wanted)) else {
+            let Some((identity, run)) = ending.filter(|(it, _)| wanted.is_none_or(|wanted| wanted.is_kept_by(it)))
+            else {
                 continue;
             };
             slowest = slowest.max(started.elapsed());
-            match endings.iter_mut().find(|(seen, ..)| *seen == identity) {
+            match endings.iter_mut().find(|(seen, ..)| seen.is_kept_by(&identity)) {
                 Some((.., hits)) => *hits += 1,
                 None => endings.push((identity, run, 1)),
             }
@@ -100,12 +120,13 @@ impl Minimiser<'_> {
         first: &Sample,
         budget: usize,
         mut smaller: impl FnMut(&Case),
-    ) -> Result<scenario::Shrunk> {
+    ) -> Result<generate::Shrunk> {
         // A candidate that hangs is some other fault, and not worth the whole wait.
         let limit = first.slowest * 5 + Duration::from_secs(2);
         let file_ports = crate::reach::file_ports(&case.model);
-        scenario::shrink_towards(as_executed(case, &first.run), &file_ports, budget, |case| {
-            let is_same = |ending: Option<(Identity, Run)>| ending.is_some_and(|(it, _)| it == first.identity);
+        generate::shrink_towards(as_executed(case, &first.run), &file_ports, budget, |case| {
+            let is_same =
+                |ending: Option<(Identity, Run)>| ending.is_some_and(|(it, _)| first.identity.is_kept_by(&it));
             let fails = first.odds.hold_for(case, || self.attempt(case, limit).map(is_same))?;
             if fails {
                 smaller(case);
@@ -115,7 +136,7 @@ impl Minimiser<'_> {
     }
 }
 
-/// The steps that really ran, with no rule for skipping: a regression case must not depend on the known-fault list.
+/// The steps that really ran, with no rule for skipping: a regression case must not depend on the guards.
 pub fn as_executed(case: &Case, run: &Run) -> Case {
     let ran = |record: &Record| record.skipped.is_none() && !matches!(record.reply, Some(Reply::Unsupported(_)));
     let mut case = case.clone();
@@ -129,7 +150,7 @@ pub fn as_executed(case: &Case, run: &Run) -> Case {
 pub fn twin(target: &mut dyn Execute, case: &Case, run: &Run, given: Option<Case>) -> Result<Option<(Case, Run)>> {
     let index = run.step.map(|number| number - 1);
     let tensor = index.and_then(|index| run.steps[index].facts.tensor.as_ref());
-    for candidate in given.into_iter().chain(scenario::corrections(case, index, run.rule, tensor)) {
+    for candidate in given.into_iter().chain(generate::corrections(case, index, run.rule, tensor)) {
         let run = target.run(&candidate)?;
         if run.outcome == Outcome::Clean && run.steps.iter().all(|record| record.skipped.is_none()) {
             return Ok(Some((candidate, run)));

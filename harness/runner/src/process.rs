@@ -8,11 +8,10 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use common::{Classify, Failure, Result};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use wait_timeout::ChildExt;
-
-use crate::{Classify, Failure, Result};
 
 /// The end of a log is kept, since a sanitizer's report comes last.
 const LOG_BYTES: usize = 1 << 18;

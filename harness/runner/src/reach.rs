@@ -2,7 +2,8 @@
 
 use std::fs::File;
 
-use scenario::{Blame, Case, Explore, Model, Port, Reach};
+use case::{Blame, Case, Explore, Reach};
+use models::{Model, Port};
 
 use crate::Run;
 

@@ -1,4 +1,4 @@
-//! An agent that stays between runs, and forks a copy of itself for each. See `scenario::protocol::RESIDENT`.
+//! An agent that stays between runs, and forks a copy of itself for each. See `case::protocol::RESIDENT`.
 
 use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
@@ -6,12 +6,12 @@ use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
+use case::protocol::{self, Event, Request};
+use common::{Classify, Result};
 use nix::sys::signal::Signal;
-use scenario::protocol::{self, Event, Request};
 
 use crate::agent::{Transcript, forward_events};
 use crate::process::{self, POLL, check_interrupt};
-use crate::{Classify, Result};
 
 pub(crate) struct Resident {
     child: Child,

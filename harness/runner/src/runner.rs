@@ -6,15 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::anyhow;
-use scenario::protocol::{self, Event, Request};
-use scenario::{Binding, Blame, Case, Interface, KnownFault, Model, Step};
+use case::protocol::{self, Event, Request};
+use case::{Binding, Blame, Case, Interface, Step};
+use common::{Classify, Failure, Result, Symbols};
+use models::Model;
 
 use crate::agent::Transcript;
 use crate::launcher::Launcher;
-use crate::{
-    Classify, Device, Failure, Installed, LoadedLibrary, Outcome, Profile, Result, Run, RuntimeId, Settings, Target,
-};
-use common::Symbols;
+use crate::{Device, FuzzTarget, Installed, Job, LoadedLibrary, Outcome, Profile, Run, RuntimeId, Settings, Target};
 
 /// Gives the run of a case: a real target, or runs that were recorded from one.
 ///
@@ -31,16 +30,15 @@ pub trait Execute {
 pub struct Runner {
     launcher: Launcher,
     symbols: Symbols,
-    /// What a fuzzer's input skips beside the listed faults: those that its campaign has found.
-    pub learnt: Vec<KnownFault>,
+
     /// For each model that may be invalid and has been tried, whether it fails in its plainest use.
     unsound: HashMap<Model, bool>,
 }
 
 impl Runner {
-    pub fn new(profile: Profile, settings: &Settings) -> Result<Self> {
-        let launcher = Launcher::new(profile, settings)?;
-        Ok(Runner { symbols: Symbols::new(launcher.modules()), launcher, learnt: Vec::new(), unsound: HashMap::new() })
+    pub fn new(profile: Profile, settings: &Settings, job: Job) -> Result<Self> {
+        let launcher = Launcher::new(profile, settings, job)?;
+        Ok(Runner { symbols: Symbols::new(launcher.modules()), launcher, unsound: HashMap::new() })
     }
 
     /// From now on one agent stays, and forks a copy of itself for each case. That makes many short runs several times
@@ -80,16 +78,13 @@ impl Runner {
         (!self.has_users_library()).then_some(self.target().runtime)
     }
 
-    /// The listed faults that this runtime has. Only those built from source are surveyed, so any other may have all.
-    pub fn known_faults(&self) -> Vec<KnownFault> {
-        let name = self.runtime().filter(|runtime| runtime.is_built_from_source()).map(|runtime| runtime.to_string());
-        (self.settings().known_faults)().iter().filter(|fault| fault.holds_on(name.as_deref())).cloned().collect()
-    }
-
-    /// The faults of the user's own list that this runtime has.
-    pub fn baseline(&self) -> Vec<KnownFault> {
-        let name = self.runtime().map(|runtime| runtime.to_string());
-        self.settings().baseline.iter().filter(|fault| fault.holds_on(name.as_deref())).cloned().collect()
+    /// The crash in a fuzzer's report, with its frames named, and its key.
+    pub fn read_report(&mut self, report: triage::SanitizerReport) -> (crate::Crash, case::CrashKey) {
+        let loaded = report.stack.iter().find(|frame| frame.module.ends_with(protocol::RUNTIME_NAME));
+        let library = self.symbols.find(loaded.map_or(protocol::RUNTIME_NAME, |frame| &frame.module));
+        let crash = crate::Crash::of_sanitizer(report, &mut self.symbols);
+        let key = crash.key(&library, None);
+        (crash, key)
     }
 
     /// The case as it runs here: with this runtime's name and expectation, and with XNNPACK as the settings say.
@@ -127,12 +122,12 @@ impl Runner {
     }
 
     /// libFuzzer, on this target's library. For a device, it is yet to be carried there.
-    pub fn fuzzer(&self) -> Result<Command> {
-        self.launcher.fuzzer()
+    pub fn fuzzer(&self, name: FuzzTarget) -> Result<Command> {
+        self.launcher.fuzzer(name)
     }
 
-    pub fn install_fuzzer(&self, device: &Device) -> Result<Installed> {
-        self.launcher.install_fuzzer(device)
+    pub fn install_fuzzer(&self, device: &Device, name: FuzzTarget) -> Result<Installed> {
+        self.launcher.install_fuzzer(device, name)
     }
 
     /// Whether a model fails in its plainest use. A user's may need other shapes or values to run, and so only a crash
@@ -154,18 +149,11 @@ impl Runner {
 
     fn run_once(&mut self, case: &Case, timeout: Duration) -> Result<Run> {
         let (settings, case) = (self.settings(), &self.adopt(case));
-        let mut request = Request {
+        let request = Request {
             // An agent runs the library that it is given.
             case: case.clone().recorded_on(None),
             memory_limit: u64::from(settings.memory_limit_mib) << 20,
-            listed: Vec::new(),
-            learnt: Vec::new(),
         };
-        if case.explore.is_some() {
-            let on_model = |faults: &[KnownFault]| faults.iter().filter_map(|it| it.on_model(&case.model)).collect();
-            request.listed = on_model(&self.known_faults());
-            request.learnt = on_model(&[self.baseline(), self.learnt.clone()].concat());
-        }
         let transcript = self.launcher.converse(request, timeout)?;
         let library = self.loaded_library(&transcript)?;
         let run = Run::read(case, library, transcript, &mut self.symbols).or_environment()?;
@@ -177,7 +165,8 @@ impl Runner {
         let cause = match (transcript.events.first(), transcript.status) {
             (Some(Event::Hello { protocol: protocol::VERSION, library, version, has_xnnpack }), _) => {
                 let library = self.symbols.find(library);
-                return Ok(LoadedLibrary { library, version: version.clone(), has_xnnpack: *has_xnnpack });
+                let name = self.runtime().map(|runtime| runtime.to_string());
+                return Ok(LoadedLibrary { name, library, version: version.clone(), has_xnnpack: *has_xnnpack });
             }
             (Some(Event::Hello { .. }), _) => {
                 let advice = self.settings().kit.advice(&self.launcher.setup_part(Binding::C));
@@ -196,7 +185,7 @@ impl Runner {
     fn is_models_fault(&mut self, case: &Case, run: &Run, timeout: Duration) -> Result<bool> {
         let mut mended = case.clone();
         mended.steps.iter_mut().for_each(Step::mend_map);
-        if mended != *case && self.run_once(&mended, timeout)?.signature != run.signature {
+        if mended != *case && !self.run_once(&mended, timeout)?.ends_like(run) {
             return Ok(true);
         }
         self.is_unsound(&case.model)

@@ -3,7 +3,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::{Arch, Classify, Kit, Result, RuntimeId};
+use common::{Classify, Result};
+
+use crate::{Arch, Kit, RuntimeId};
 
 pub struct Wheel {
     /// The folder that pip installed it into.
@@ -50,7 +52,7 @@ impl Wheel {
     pub(crate) fn environment(&self) -> Vec<(&'static str, OsString)> {
         vec![
             ("LD_LIBRARY_PATH", self.python.join(format!("usr/lib/{}-linux-gnu", self.arch)).into()),
-            (scenario::protocol::WHEEL, self.folder.clone().into()),
+            (case::protocol::WHEEL, self.folder.clone().into()),
             ("PYTHONHOME", self.python.join("usr").into()),
             ("PYTHONPATH", self.packages().into()),
             ("PYTHONNOUSERSITE", "1".into()),

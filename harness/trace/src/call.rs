@@ -1,6 +1,7 @@
 //! One call that a program made to TFLite, with what was observed just before it.
 
-use scenario::{Binding, BufferFacts, Element, TensorFacts};
+use case::{Binding, BufferFacts, TensorFacts};
+use models::Element;
 use serde::Serialize;
 
 /// A tick of a process's clock. A call is named by the tick at which it began, and an object by the call that made it.

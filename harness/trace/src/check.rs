@@ -1,9 +1,9 @@
 //! Follows a program's calls, asks the contract about each, and finds the earlier call that caused a breach.
 
-use scenario::{Facts, Interface, Rule};
+use case::{Facts, Interface, Rule};
 
 use crate::history::{Object, Objects};
-use crate::judge::Judge;
+use crate::judge::{Judge, Kinship};
 use crate::{Call, Flags, Kind, Number, Outcome, Side};
 
 /// How many calls can be in progress. Any more go unchecked.
@@ -181,7 +181,18 @@ impl Checker {
                     .filter(|_| is_ended)
                     .map(|rule| Breach::during(rule, call, other));
             }
-            let rule = judge.overlap(call, other, same_interpreter)?;
+            let signature = |call: &Call| {
+                self.objects
+                    .get(call.object)
+                    .filter(|it| it.made.kind == Kind::OpenRunner)
+                    .map(|runner| runner.made.index)
+            };
+            let kinship = match signature(call).zip(signature(other)) {
+                _ if !same_interpreter => Kinship::OtherInterpreter,
+                Some((one, other)) if one != other => Kinship::OtherSignature,
+                _ => Kinship::SameInterpreter,
+            };
+            let rule = judge.overlap(call, other, kinship)?;
             Some(Breach { object: call.object, ..Breach::during(rule, call, other) })
         };
         // A function may stand for several calls, of which the run says most.

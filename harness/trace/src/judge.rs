@@ -1,9 +1,10 @@
 //! Puts calls to [`Contract`], which alone knows the rules. This file only says which step a call is.
 
-use scenario::{
-    Binding, BufferFacts, Case, Claim, Contents, Contract, Facts, FileRef, Handle, Length, Model, Reply, Rule, Size,
-    Step, Tensor, TensorFacts, Verdict,
+use case::{
+    Binding, BufferFacts, Case, Claim, Contents, Contract, Facts, Handle, Length, Reply, Rule, Size, Step, Tensor,
+    TensorFacts, Verdict,
 };
+use models::{FileRef, Model};
 
 use crate::history::Object;
 use crate::{Call, Kind, Number, Outcome, Side};
@@ -13,10 +14,21 @@ const INTERPRETER: Handle = 0;
 const RUNNER: Handle = 1;
 /// A session of some other interpreter.
 const STRANGER: Handle = 2;
+/// A runner of another signature than `RUNNER`'s.
+const OTHER_RUNNER: Handle = 3;
 const MODEL: Handle = 0;
 const VIEW: Handle = 0;
 const BUFFER: Handle = 0;
 const OTHER_BUFFER: Handle = 1;
+
+/// How the sessions of two calls are related.
+#[derive(Clone, Copy)]
+pub(crate) enum Kinship {
+    SameInterpreter,
+    /// Both are runners of one interpreter, on different signatures.
+    OtherSignature,
+    OtherInterpreter,
+}
 
 /// The contract, told of one interpreter.
 pub(crate) struct Judge {
@@ -32,6 +44,7 @@ impl Judge {
         judge.assume(Step::MapModel { model: MODEL, offset: 0, length: Length::Whole });
         judge.assume(create());
         judge.assume(Step::OpenRunner { runner: RUNNER, interpreter: INTERPRETER, signature: 0 });
+        judge.assume(Step::OpenRunner { runner: OTHER_RUNNER, interpreter: INTERPRETER, signature: 1 });
         judge.assume(Step::make_buffer(BUFFER, Size::Bytes(0), Contents::default()));
         judge
     }
@@ -116,8 +129,12 @@ impl Judge {
     }
 
     /// The rule that two calls break by running at the same time. The first is on this interpreter.
-    pub(crate) fn overlap(&self, call: &Call, other: &Call, same_interpreter: bool) -> Option<Rule> {
-        let on = if same_interpreter { self.handle(other.object) } else { STRANGER };
+    pub(crate) fn overlap(&self, call: &Call, other: &Call, kinship: Kinship) -> Option<Rule> {
+        let on = match kinship {
+            Kinship::SameInterpreter => self.handle(other.object),
+            Kinship::OtherSignature => OTHER_RUNNER,
+            Kinship::OtherInterpreter => STRANGER,
+        };
         let buffer = if call.shares_buffer_with(other) { BUFFER } else { OTHER_BUFFER };
         // Taking a pointer only reads the interpreter.
         let raced = |call: &Call, on, buffer, unshared| match call.kind {

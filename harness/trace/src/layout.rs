@@ -1,6 +1,6 @@
 //! Where each field lies in the file. `docs/trace.md` has the same tables.
 
-use scenario::{Binding, BufferFacts, TensorFacts};
+use case::{Binding, BufferFacts, TensorFacts};
 
 use crate::call::ELEMENTS;
 use crate::{Call, Flags, Kind, Outcome, Side, Text, Thread, element};

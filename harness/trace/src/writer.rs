@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::DerefMut;
 use std::sync::atomic::{Ordering, compiler_fence};
 
-use scenario::Rule;
+use case::Rule;
 
 use crate::check::{Checker, Finding, Unchecked};
 use crate::layout::{self, PIECE_BYTES, Slot, TEXT_BYTES, get_u64, header, put, tag};

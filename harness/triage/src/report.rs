@@ -320,22 +320,4 @@ impl Report {
         let is_known = self.code.as_deref() != Some("SI_KERNEL");
         self.fault_address.as_deref().filter(|_| is_known).and_then(hex).map(untagged)
     }
-
-    /// Equal for reports of the same failure: addresses and app paths differ from run to run, and are left out.
-    pub fn signature(&self) -> String {
-        let name = |frame: &Frame| match &frame.function {
-            Some(function) => function.split(['(', '+']).next().unwrap_or(function).trim().to_owned(),
-            None => format!("{}@{}", frame.module.as_deref().unwrap_or("?"), frame.pc.as_deref().unwrap_or("?")),
-        };
-        let frames: Vec<String> = self.frames.iter().take(5).map(name).collect();
-        match self.kind {
-            Kind::NativeCrash => {
-                format!("{} {}", self.signal.map_or("crash".into(), |it| it.to_string()), frames.join(" < "))
-            }
-            Kind::Sanitizer => format!("{} {}", self.message.as_deref().unwrap_or("crash"), frames.join(" < ")),
-            _ => self.message.clone().unwrap_or("unrecognised".into()),
-        }
-        .trim_end()
-        .into()
-    }
 }

@@ -104,7 +104,7 @@ fn tensors_and_operators_are_listed() {
 #[test]
 fn what_is_wrong_with_a_file_is_named() {
     let operators = [custom("Convolution2DTransposeBias"), custom("FlexErf"), builtin(STABLEHLO_ADD, 1)];
-    assert_eq!(problems(&file(&[], &[], &operators)), ["custom_operator", "flex_operator", "newer_operator"]);
+    assert_eq!(problems(&file(&[], &[], &operators)), ["custom_operator", "flex_operator"]);
     assert!(problems(&file(&[], &[], &[custom("TFLite_Detection_PostProcess")])).is_empty());
     assert_eq!(problems(b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"), ["lfs_pointer"]);
     assert_eq!(problems(b""), ["empty"]);

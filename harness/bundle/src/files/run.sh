@@ -3,7 +3,7 @@
 #
 #   ./run.sh [FILE...]    the files that left-out.sha256 lists, in its order
 #
-# TFLITE_LIBRARY names another build of the library to run on.
+# TFLITE_LIBRARY names another build of the library to run on. Without it, a library that is not in lib comes through pip.
 # A Python program runs on Python 3.11, and pip fetches what requirements.txt lists. In their place, TFLITE_PYTHON names
 # a folder with Debian's packages of Python unpacked in it, and TFLITE_PACKAGES the folders that hold the wheels.
 # Exit status: 0 the recorded failure was seen, 1 it was not, 2 bad usage, 3 something is missing or did not build.
@@ -34,6 +34,12 @@ fi
 [ $# = 0 ] || stop 2 "this bundle has no use for $1"
 
 if [ "$language" != python ]; then
+  if [ -z "${TFLITE_LIBRARY:-}" ] && [ -f "$here/requirements.txt" ]; then
+    need python3 python3-pip
+    python3 -m pip install -q --no-deps --no-compile --require-hashes -r "$here/requirements.txt" --target "$work/wheel" ||
+      stop 3 "pip could not fetch the library's wheel, which requirements.txt names"
+    TFLITE_LIBRARY=$(find "$work/wheel" -name "$library")
+  fi
   library=${TFLITE_LIBRARY:-$here/lib/$library}
   [ -f "$library" ] || stop 2 "set TFLITE_LIBRARY to the path of the library that ISSUE.md describes"
   library=$(realpath -- "$library")

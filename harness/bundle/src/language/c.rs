@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use case::{Backing, Claim, Handle, Reply, Step, Tensor, any_of};
 use runner::Record;
-use scenario::{Backing, Claim, Handle, Reply, Step, Tensor};
 
 use super::tolerance;
 use crate::script::{Script, escaped, indented, list};
@@ -102,7 +102,10 @@ impl Writer<'_> {
             }
             Step::ReadView { view, buffer, .. } => memcpy(format!("buffer{buffer}"), format!("view{view}")),
             Step::WriteView { buffer, view } => memcpy(format!("view{view}"), format!("buffer{buffer}")),
-            _ => unreachable!("{} cannot stand in a race", step.kind()),
+            any_of! {
+                MapModel | TruncateModel | UnmapModel | CreateInterpreter | OpenRunner | Compare | MakeBuffer
+                | MakeArray | ReleaseBuffer | TakeView | WrapBuffer | DestroyTensorBuffer | DestroyEnvironment | Race
+            } => unreachable!("{} cannot stand in a race", step.kind()),
         }
     }
 
@@ -195,7 +198,10 @@ impl Writer<'_> {
                 format!("{function}({on}, {reference}, (Tolerance){{{}}});", tolerance(record, "."))
             }
             Step::Delete { .. } | Step::ReadView { .. } | Step::WriteView { .. } => self.call(step) + ";",
-            _ => {
+            any_of! {
+                Resize | Allocate | Invoke | Cancel | MakeArray | CopyIn | CopyOut | WrapBuffer | DestroyTensorBuffer
+                | DestroyEnvironment
+            } => {
                 let size = named.filter(|_| is_refused && step.buffer().is_some());
                 let size = size.map(|(on, tensor)| format!("\nshow_size({});", self.tensor(on, tensor)));
                 format!("check({});{}", self.call(step), size.unwrap_or_default())

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use case::{Handle, Step, Tensor, any_of};
 use runner::Record;
-use scenario::{Handle, Step, Tensor};
 
 use super::c::make_buffer;
 use crate::script::{Script, escaped, indented, list};
@@ -28,7 +28,11 @@ fn declaration(step: &Step) -> Option<String> {
         Step::CreateInterpreter { interpreter, .. } => format!("static Compiled compiled{interpreter};"),
         Step::MakeBuffer { buffer, .. } => format!("static Memory buffer{buffer};"),
         Step::TakeView { view, .. } => format!("static Memory view{view};"),
-        _ => return None,
+        any_of! {
+            TruncateModel | UnmapModel | OpenRunner | Resize | Allocate | Invoke | Compare | Cancel | Delete
+            | MakeArray | ReleaseBuffer | CopyIn | CopyOut | ReadView | WriteView | WrapBuffer | DestroyTensorBuffer
+            | DestroyEnvironment | Race
+        } => return None,
     })
 }
 

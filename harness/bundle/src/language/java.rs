@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use scenario::{Backing, Handle, Step, Tensor};
+use case::{Backing, Handle, Step, Tensor, any_of};
 
 use crate::script::{Script, indented, list};
 
@@ -107,7 +107,9 @@ impl Writer<'_> {
                 };
                 format!("race({rounds}, {}, {})", side(left), side(right))
             }
-            _ => unreachable!("{} is unsupported in Java, and so did not run", step.kind()),
+            any_of! {
+                OpenRunner | Compare | Cancel | WriteView | WrapBuffer | DestroyTensorBuffer | DestroyEnvironment
+            } => unreachable!("{} is unsupported in Java, and so did not run", step.kind()),
         }]
     }
 

@@ -6,8 +6,8 @@ mod java;
 pub(crate) mod python;
 mod rust;
 
+use case::{Binding, Case, Step};
 use runner::{Record, Runner};
-use scenario::{Binding, Case, Step};
 
 use crate::folder::Folder;
 use crate::script::Script;

@@ -1,7 +1,7 @@
 //! Writes a case as a Python program, on the `Interpreter` of one of Google's wheels.
 
+use case::{Case, Handle, Interface, Length, Step, Tensor};
 use runner::Record;
-use scenario::{Case, Handle, Interface, Length, Step, Tensor};
 
 use super::tolerance;
 use crate::script::{Script, escaped, indented};

@@ -1,8 +1,8 @@
 //! Writes a case as a program in safe Rust, on tflitec.
 
 use anyhow::{Result, bail};
+use case::{Handle, Reply, Step, Tensor, any_of};
 use runner::Record;
-use scenario::{Handle, Reply, Step, Tensor};
 
 use crate::script::{Script, escaped, indented};
 
@@ -109,6 +109,8 @@ fn statement(script: &Script, number: usize, step: &Step, record: &Record) -> Re
             };
             format!("std::thread::scope(|scope| {{\n{}}});", indented(4, [side(left), side(right)]))
         }
-        _ => bail!("safe Rust cannot make the step {}; set the case's binding to c", step.kind()),
+        any_of! {
+            TruncateModel | Compare | Cancel | MakeArray | WrapBuffer | DestroyTensorBuffer | DestroyEnvironment
+        } => bail!("safe Rust cannot make the step {}; set the case's binding to c", step.kind()),
     })
 }

@@ -1,8 +1,8 @@
 //! Reads figures out of the output of libFuzzer, the fuzz targets and llvm-symbolizer.
 
 use anyhow::{Context, Result, ensure};
+use common::Frame;
 use regex::Regex;
-use runner::{Frame, Place};
 use serde::Deserialize;
 
 fn pattern(text: &str) -> Regex {
@@ -56,7 +56,7 @@ struct Symbol {
 }
 
 /// The place of a fault, as a campaign names it. `stack` has a line of llvm-symbolizer's JSON for each address.
-pub(crate) fn place(stack: &str) -> Result<Option<Place>> {
+pub(crate) fn place(stack: &str) -> Result<Option<String>> {
     let mut frames = Vec::new();
     for line in stack.lines() {
         for Symbol { function_name, file_name } in serde_json::from_str::<Address>(line)?.symbol {
@@ -64,7 +64,7 @@ pub(crate) fn place(stack: &str) -> Result<Option<Place>> {
             frames.push(Frame { function, file, line: None, inlined: false, module: Default::default(), offset: 0 });
         }
     }
-    Ok(Place::of(&frames))
+    Ok(runner::location(&frames).map(|location| location.to_string()))
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use scenario::{Blame, DEFAULT_RUNTIME, KnownFault, KnownFaults};
+use case::{Blame, Guard};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -31,8 +31,7 @@ struct Sample {
 #[derive(Deserialize)]
 struct Finding {
     blame: Option<Blame>,
-    place: Option<runner::Place>,
-    known_as: Option<String>,
+    place: Option<String>,
 }
 
 /// The answer of `run`.
@@ -119,7 +118,7 @@ fn edges(work: &Folder) -> Result<()> {
 
 fn faults(work: &Folder) -> Result<()> {
     let of_runtime = work.campaign()?.findings.into_iter().filter(|finding| finding.blame == Some(Blame::Runtime));
-    let ours: HashSet<runner::Place> = of_runtime.filter_map(|finding| finding.place).collect();
+    let ours: HashSet<String> = of_runtime.filter_map(|finding| finding.place).collect();
     let mut theirs = HashSet::new();
     for stack in work.names_in("stacks", "")? {
         theirs.extend(logs::place(&work.text(stack)?)?);
@@ -132,27 +131,6 @@ fn faults(work: &Folder) -> Result<()> {
         theirs.len()
     );
     work.print_times()
-}
-
-fn known_faults(work: &Folder) -> Result<Vec<KnownFault>> {
-    Ok(KnownFaults::from_bytes(work.text("known-faults.ron")?.as_bytes())?.faults)
-}
-
-fn found_again(work: &Folder) -> Result<()> {
-    let Campaign { findings, executions, .. } = work.campaign()?;
-    let is_a_fault = |fault: &KnownFault| fault.holds_on(Some(DEFAULT_RUNTIME)) && fault.id != "invalid-variant";
-    let listed = known_faults(work)?.into_iter().filter(is_a_fault);
-    let is_found = |id: &String| findings.iter().any(|finding| finding.known_as.as_ref() == Some(id));
-    let (found, missed): (Vec<String>, Vec<String>) = listed.map(|fault| fault.id).partition(is_found);
-    let (found, all) = (found.len(), found.len() + missed.len());
-    println!("known faults found again: {found} of {all}, or {:.0}%", 100.0 * found as f64 / all as f64);
-    println!("missed: {}", missed.join(", "));
-    println!(
-        "{} findings from {executions} inputs, in {:.0} s of processor time",
-        findings.len(),
-        work.seconds("ours")?
-    );
-    Ok(())
 }
 
 /// Prints a side's figures, and gives its inputs a second.
@@ -228,12 +206,12 @@ fn main() -> Result<()> {
         ("speed", [inputs]) => speed(work, inputs.parse()?)?,
         ("edges", []) => edges(work)?,
         ("faults", []) => faults(work)?,
-        ("found-again", []) => found_again(work)?,
+
         ("models", []) => models(work)?,
         ("seconds-spent", []) => println!("{:.1}", work.seconds_in("")?),
         ("seconds-left", [of]) => println!("{}", (of.parse::<f64>()? - work.seconds_in("")?) as u64),
         ("planted-finding", []) => planted_finding(work)?,
-        ("known-faults", []) => known_faults(work)?.iter().for_each(|fault| println!("{}", fault.id)),
+        ("guards", []) => <Guard as strum::VariantArray>::VARIANTS.iter().for_each(|guard| println!("{guard}")),
         ("minimised", []) => minimised(work)?,
         ("memory", []) => memory(work)?,
         _ => bail!("cannot count {arguments:?}"),

@@ -3,9 +3,9 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use campaign::Acceptance;
-use runner::Result;
-use serde_json::json;
+use campaign::{Acceptance, Entry};
+use common::Result;
+use serde::Serialize;
 
 use crate::output::{Answer, program, quoted};
 
@@ -15,7 +15,7 @@ use crate::output::{Answer, program, quoted};
 pub(crate) struct Args {
     /// The folder of a campaign
     campaign: PathBuf,
-    /// The findings [default: all that are new]
+    /// The findings [default: all that are new, and the models that were left out]
     #[arg(value_name = "ID")]
     ids: Vec<String>,
     /// The baseline, in your repository. It is made if it is missing
@@ -23,26 +23,26 @@ pub(crate) struct Args {
     baseline: PathBuf,
 }
 
+#[derive(Serialize)]
+struct Json {
+    results: Vec<Entry>,
+}
+
 pub(crate) fn run(args: Args) -> Result<Answer> {
-    let (mut text, mut results) = (String::new(), Vec::new());
-    for (finding, acceptance) in campaign::accept(&args.campaign, &args.ids, &args.baseline)? {
-        let (result, id, case, detail) = match acceptance {
-            Acceptance::Added { id, case: Some(case) } => {
-                let detail = format!("with its case in {}", case.display());
-                ("added", id, Some(case), detail)
-            }
-            Acceptance::Added { id, case: None } => {
-                ("added", id, None, "with no case, since its model is not a file of this repository".into())
-            }
-            Acceptance::Listed { id } => ("listed", id, None, "from before".into()),
+    let (mut text, results) = (String::new(), campaign::accept(&args.campaign, &args.ids, &args.baseline)?);
+    for Entry { id, result, listed_as, case } in &results {
+        let detail = match (result, case) {
+            (Acceptance::Added, Some(case)) => format!("with its case in {}", case.display()),
+            (Acceptance::Added, None) => "with no case".into(),
+            (Acceptance::Listed, _) => "from before".into(),
         };
-        let _ = writeln!(text, "{finding}: {result} as {id}, {detail}");
-        let case = case.map(|case| case.display().to_string());
-        results.push(json!({ "id": finding, "result": result, "listed_as": id, "case": case }));
+        let _ = writeln!(text, "{id}: {result} as {listed_as}, {detail}");
     }
     if results.is_empty() {
         text += "The campaign has no new finding.\n";
+    } else if results.iter().any(|entry| entry.result == Acceptance::Added && entry.case.is_none()) {
+        text += "No case is copied that may be memory corruption, or whose model lies outside this repository.\n";
     }
     let _ = writeln!(text, "Next: commit it, and add --baseline {} to `{} fuzz`", quoted(&args.baseline), program());
-    Ok(Answer { text, json: json!({ "results": results }), status: 0 })
+    Ok(Answer::new(text, &Json { results }, 0))
 }

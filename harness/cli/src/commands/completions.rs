@@ -1,6 +1,6 @@
 //! `tflite-repro completions`
 
-use serde_json::json;
+use serde::Serialize;
 
 use crate::output::Answer;
 
@@ -12,10 +12,15 @@ pub(crate) struct Args {
     shell: clap_complete::Shell,
 }
 
+#[derive(Serialize)]
+struct Json {
+    script: String,
+}
+
 pub(crate) fn run(args: Args, mut command: clap::Command) -> Answer {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, "tflite-repro", &mut script);
     // For bash, clap_complete spells a hyphen of the program's name in two ways, and then finds no subcommand's flags.
     let text = String::from_utf8_lossy(&script).replace("tflite__subcmd__repro", "tflite__repro");
-    Answer { json: json!({ "script": text }), text, status: 0 }
+    Answer::new(text.clone(), &Json { script: text }, 0)
 }

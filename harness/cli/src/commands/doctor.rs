@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
+use common::Result;
 use runner::doctor::{self, Examination, Status};
-use runner::{Profile, Result, RuntimeChoice};
-use serde_json::json;
+use runner::{Hardware, Job, Profile};
+use serde::Serialize;
 
 use crate::options::{Options, profile_name};
 use crate::output::Answer;
@@ -22,11 +23,20 @@ pub(crate) struct Args {
     options: Options,
 }
 
+#[derive(Serialize)]
+struct Json<'a> {
+    profiles: Vec<Examination>,
+    device: Option<&'a Hardware>,
+}
+
 pub(crate) fn run(args: Args) -> Result<Answer> {
     let (settings, are_named) = (args.options.settings()?, !args.profile.is_empty());
     let hardware = settings.device.as_ref().map(|device| &device.hardware);
     let profiles: Vec<Profile> = if are_named {
-        args.profile.iter().map(|&profile| settings.profile_for(profile)).collect::<Result<_>>()?
+        args.profile
+            .iter()
+            .map(|&profile| Ok(settings.target(profile, Job::through(case::Binding::C))?.0))
+            .collect::<Result<_>>()?
     } else {
         Profile::all()
             .filter(|profile| hardware.is_none_or(|hardware| hardware.arch() == Some(profile.arch())))
@@ -36,12 +46,6 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     for &profile in &profiles {
         examinations.push(doctor::examine(profile, &settings, are_named)?);
     }
-    // These come last, so that each profile keeps its place in the list whatever else is set up.
-    if !are_named && settings.runtime == RuntimeChoice::Unstated {
-        for &profile in &profiles {
-            examinations.extend(doctor::examine_for_fuzzing(profile, &settings)?);
-        }
-    }
     let width = examinations.iter().map(|examination| examination.name.len()).fold(12, usize::max);
     for Examination { name, status, detail, .. } in &examinations {
         let _ = writeln!(text, "{name:<width$} {status:<12} {detail}");
@@ -49,6 +53,5 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     let any = |status| examinations.iter().any(|examination| examination.status == status);
     let is_missing_one = are_named && any(Status::Unavailable);
     let is_healthy = any(Status::Ok) && !any(Status::Failed) && !is_missing_one;
-    let json = json!({ "profiles": examinations, "device": hardware });
-    Ok(Answer { text, json, status: if is_healthy { 0 } else { 3 } })
+    Ok(Answer::new(text, &Json { profiles: examinations, device: hardware }, if is_healthy { 0 } else { 3 }))
 }

@@ -2,18 +2,19 @@
 
 use std::path::PathBuf;
 
-use bundle::{Doubt, Export, Exported};
+use bundle::{Doubt, Export, Exported, Written};
+use common::Result;
+use runner::Profile;
 use runner::minimise::FLAKY_RUNS;
-use runner::{Profile, Result};
-use serde_json::json;
+use serde::Serialize;
 
 use crate::options::{Options, XnnpackFlag, flags, profile_name};
-use crate::output::{Answer, program, quoted};
+use crate::output::{Answer, Reproduced, program, quoted};
 
 /// Write a failing case as a standalone program, with all that a bug report needs, and verify it
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  tflite-repro export corpora/regressions/buffer-released.ron --profile arm64-guard --out bundle"
+    after_help = "Example:\n  tflite-repro export corpora/regressions/callers/buffer-released.ron --profile arm64-guard --out bundle"
 )]
 pub(crate) struct Args {
     /// A case or a fuzzer artifact. NAME.fixed.ron beside it is taken as its corrected twin
@@ -33,22 +34,39 @@ pub(crate) struct Args {
     options: Options,
 }
 
+#[derive(Serialize)]
+struct Json {
+    outcome: Reproduced,
+    bundle: Option<PathBuf>,
+    #[serde(flatten)]
+    made: Option<Made>,
+}
+
+#[derive(Serialize)]
+struct Made {
+    zip: PathBuf,
+    hits: u32,
+    runs: u32,
+    #[serde(flatten)]
+    written: Written,
+}
+
 pub(crate) fn run(args: Args) -> Result<Answer> {
     let settings = args.xnnpack.apply(args.options.settings()?);
     let request = Export { case: &args.case, out: &args.out, profile: args.profile, with_files: args.include_model };
     let Some(Exported { written, odds }) = bundle::export(&request, &settings)? else {
         let text = format!(
             "The case did not fail in {FLAKY_RUNS} runs on {}, so nothing was written.\nNext: {} run {} {}\n",
-            settings.profile_for(args.profile)?,
+            args.profile,
             program(),
             quoted(&args.case),
             flags(args.profile, &settings)
         );
-        return Ok(Answer { text, json: json!({ "outcome": "not_reproduced", "bundle": null }), status: 1 });
+        return Ok(Answer::new(text, &Json { outcome: Reproduced::No, bundle: None, made: None }, 1));
     };
     let (issue, zip) = (args.out.join("ISSUE.md"), args.out.join(bundle::ZIP));
     let twin = if written.twin_verified { "its corrected twin passes" } else { "it has no corrected twin that passes" };
-    let newest = written.newest.as_ref().map(|it| format!("{}\n", it.text)).unwrap_or_default();
+    let newest = written.newest.as_ref().map(|it| format!("{}\n", it.sentence())).unwrap_or_default();
     let versions = written.newest.as_ref().and_then(|it| it.versions.as_ref());
     let versions = versions.map(|it| format!("{}\n", it.sentence())).unwrap_or_default();
     let text = format!(
@@ -59,11 +77,8 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         quoted(&issue),
         quoted(&zip)
     );
-    let mut json = json!(written);
-    json["outcome"] = "reproduced".into();
-    (json["bundle"], json["zip"]) = (args.out.display().to_string().into(), zip.display().to_string().into());
-    (json["hits"], json["runs"]) = (odds.hits.into(), odds.runs.into());
     let could_not_run = written.not_verified_because.as_ref().is_some_and(Doubt::is_the_machines);
     let status = if could_not_run { 3 } else { (!written.verified).into() };
-    Ok(Answer { text, json, status })
+    let made = Some(Made { zip, hits: odds.hits, runs: odds.runs, written });
+    Ok(Answer::new(text, &Json { outcome: Reproduced::Yes, bundle: Some(args.out), made }, status))
 }

@@ -1,14 +1,19 @@
 //! `tflite-repro fuzz`
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use campaign::{OperatorModels, Summary};
+use campaign::{Cause, Scope, State, Summary};
+use case::Reach;
+use case::baseline::Baseline;
+use case::protocol::{ALLOW_VARIABLE, MODELS_VARIABLE, REACH_VARIABLE, RUNTIME_VARIABLE};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use runner::{Classify, Profile, Result, files};
-use scenario::Reach;
-use serde_json::json;
+use common::{Classify, Result, files};
+use runner::Profile;
+use runner::verdict::Verdict;
+use serde::Serialize;
 
 use crate::options::{Options, flags, profile_name};
 use crate::output::{Answer, program, progress, quoted};
@@ -16,7 +21,7 @@ use crate::output::{Answer, program, progress, quoted};
 /// Fuzz on every core, go on past crashes, and minimise and blame each finding
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  tflite-repro fuzz --time 600 --out campaign\n  \
-                        tflite-repro fuzz --model app/src/main/assets --reach declared --time 600 --out campaign")]
+                        tflite-repro fuzz --model app/src/main/assets --out campaign")]
 pub(crate) struct Args {
     /// Fuzz your own models, and not the synthesised ones: a file, a folder, an APK or an AAR; may be given several times
     #[arg(long, value_name = "MODEL")]
@@ -24,35 +29,35 @@ pub(crate) struct Args {
     /// Start from an app's own calls, shapes and model: a case that `watch` wrote; may be given several times
     #[arg(long, value_name = "CASE")]
     like: Vec<PathBuf>,
-    /// Keep to what such a caller can do
-    #[arg(long, value_parser = reach_name(), default_value = "any")]
-    reach: Reach,
-    /// Take the faults that this file lists as known, and skip them. `accept` adds a campaign's findings to it
+    /// Keep to what such a caller can do [default: any, or declared with --model]
+    #[arg(long, value_parser = reach_name())]
+    reach: Option<Reach>,
+    /// The failures that you have accepted. Nothing else excuses one. `accept` adds a campaign's findings to it
     #[arg(long, value_name = "FILE")]
     baseline: Vec<PathBuf>,
-    /// How long to fuzz for
-    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
-    time: u32,
+    /// How long to fuzz for [default with --model: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..), required_unless_present = "model")]
+    time: Option<u32>,
     /// A new or empty folder, or that of a campaign to resume
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// host-asan, host-noarena, host-guard or arm64-asan, each with 2.14 unless --runtime is given, or arm64-guard with current [default: host-asan with the runtime current, or guard pages on a device where ASan cannot start]
-    #[arg(long, value_parser = profile_name(), hide_possible_values = true)]
-    profile: Option<Profile>,
+    /// A new or empty folder for the reports without what may be memory corruption, which is then not printed either
+    #[arg(long, value_name = "DIR")]
+    public: Option<PathBuf>,
+    /// host-asan, host-noarena, host-guard, arm64-asan or arm64-guard
+    #[arg(long, value_parser = profile_name(), default_value = "host-asan", hide_possible_values = true)]
+    profile: Profile,
     /// Workers [default: one for each core of the machine that they run on]
     #[arg(long, short, value_parser = clap::value_parser!(u16).range(1..))]
     jobs: Option<u16>,
-    /// Known faults to run into, where they are otherwise skipped: their ids, or all
+    /// Lift these guards against known faults, or all
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     allow_known: Vec<String>,
-    /// Leave out the operator models and the composed ones, and keep to the graphs with known arithmetic
+    /// Fuzz the boundary alone, as interp_copy does: the kernels get only shapes and values that they are defined for
     #[arg(long)]
     no_operators: bool,
-    /// Vary the operator models' options, types and operands, as is the default
-    #[arg(long, conflicts_with_all = ["no_operators", "model"])]
-    variants: bool,
     /// Keep to the operator models as they are listed, with no variants
-    #[arg(long, conflicts_with = "variants")]
+    #[arg(long)]
     no_variants: bool,
     /// Start from these inputs too: cases, artifacts, or folders of them, such as another campaign's corpus
     #[arg(long, value_name = "DIR")]
@@ -72,57 +77,64 @@ fn reach_name() -> impl TypedValueParser<Value = Reach> {
     PossibleValuesParser::new(names).try_map(|name| name.parse::<Reach>())
 }
 
-/// The variables of `cargo fuzz run interp_copy` for which this command has a flag.
-const VARIABLES: [(&str, &str); 5] = [
-    ("TFLITE_REPRO_ALLOW_KNOWN", "--allow-known"),
-    ("TFLITE_REPRO_MODELS", "--model"),
-    ("TFLITE_REPRO_OPERATORS", "--no-operators or --no-variants"),
-    ("TFLITE_REPRO_REACH", "--reach"),
-    ("TFLITE_REPRO_RUNTIME", "--runtime"),
+/// The variables of `cargo fuzz run` for which this command has a flag.
+const VARIABLES: [(&str, &str); 4] = [
+    (ALLOW_VARIABLE, "--allow-known"),
+    (MODELS_VARIABLE, "--model"),
+    (REACH_VARIABLE, "--reach"),
+    (RUNTIME_VARIABLE, "--runtime"),
 ];
+const SECONDS_FOR_MODELS: u32 = 60;
+
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    state: &'a State,
+    verdict: Verdict,
+    operators: BTreeMap<&'static str, u64>,
+    causes: Vec<Cause<'a>>,
+}
 
 pub(crate) fn run(args: Args) -> Result<Answer> {
     for (variable, flag) in VARIABLES.iter().filter(|(variable, _)| std::env::var_os(variable).is_some()) {
         progress(&format!("warning: {variable} is for `cargo fuzz`, and has no effect here. Use {flag}"));
     }
-    let mut for_runner = args.options.settings()?;
-    for list in &args.baseline {
-        let faults = files::read_faults(list).or_bad_input()?.faults;
-        for_runner.baseline = for_runner.baseline.iter().cloned().chain(faults).collect();
+    let mut baseline = Baseline::default();
+    for path in &args.baseline {
+        baseline.entries.extend(files::read_baseline(path).or_bad_input()?.entries);
     }
-    let mut runner = campaign::runner_for(&args.out, args.profile, &for_runner)?;
+    let mut runner = campaign::runner_for(&args.out, args.profile, &args.options.settings()?)?;
     let settings = campaign::Settings {
         out: args.out.clone(),
-        time: Duration::from_secs(args.time.into()),
+        time: Duration::from_secs(args.time.unwrap_or(SECONDS_FOR_MODELS).into()),
         jobs: args.jobs.map(usize::from),
         seed: args.seed,
         allow_known: args.allow_known,
-        models: args.model,
-        operators: match (args.no_operators, args.no_variants) {
-            (true, _) => OperatorModels::LeftOut,
-            (false, true) => OperatorModels::AsListed,
-            (false, false) => OperatorModels::Varied,
+        scope: match (args.no_operators, args.no_variants) {
+            (true, _) => Scope::Boundary,
+            (false, true) => Scope::Operators,
+            (false, false) => Scope::Variants,
         },
-        reach: args.reach,
+        reach: args.reach.unwrap_or(if args.model.is_empty() { Reach::Any } else { Reach::Declared }),
+        models: args.model,
         like: args.like,
         corpus: args.corpus,
         stop_at_first: args.stop_at_first,
+        baseline,
+        public: args.public,
     };
-    let Summary { mut state, operators, left_out, failure } = campaign::fuzz(&mut runner, &settings)?;
+    let Summary { mut state, operators, verdict, failure } = campaign::fuzz(&mut runner, &settings)?;
 
-    let mut text = crate::findings::summary(&state, &args.out);
-    let first_new = state.findings.iter().filter(|it| !it.known).min_by_key(|it| it.reach);
-    let status = first_new.is_some().into();
-    if let Some(first) = first_new {
+    let mut text = crate::findings::summary(&state, verdict, &args.out);
+    if let Some(first) = state.findings.iter().filter(|it| it.is_new()).min_by_key(|it| it.reach) {
         let (case, flags) = (quoted(&args.out.join(&first.case)), flags(runner.profile(), runner.settings()));
         let _ = writeln!(text, "Next: {} export {case} {flags} --out bundle", program());
+    }
+    if verdict == Verdict::Red || state.models_left_out.iter().any(|model| model.known_as.is_none()) {
         let baseline = args.baseline.first().map_or("tflite-baseline.ron".into(), |list| quoted(list));
-        let _ =
-            writeln!(text, "Or, to live with them: {} accept {} --baseline {baseline}", program(), quoted(&args.out));
+        let _ = writeln!(text, "To live with them: {} accept {} --baseline {baseline}", program(), quoted(&args.out));
     }
     state.findings.iter_mut().for_each(|it| it.case = args.out.join(&it.case).display().to_string());
-    let mut json = json!(state);
-    (json["operators"], json["left_out"]) = (json!(operators), json!(left_out));
-    json["causes"] = json!(campaign::causes(&state.findings));
-    Answer { text, json, status }.unless(failure)
+    let json = Json { state: &state, verdict, operators, causes: campaign::causes(&state.findings) };
+    Answer::new(text, &json, verdict.exit_status()).unless(failure)
 }

@@ -7,7 +7,7 @@ use common::text::row;
 use common::{Classify, Result};
 use intake::models::{self, Opened};
 use intake::{AppLibrary, Loading};
-use serde_json::json;
+use serde::Serialize;
 use triage::model::Tensor;
 
 use crate::explain::tensor;
@@ -28,8 +28,21 @@ pub(crate) struct Args {
     #[arg(long)]
     strict: bool,
     /// The runtime on which a missing operator, or a missing version of one, counts as a problem
-    #[arg(long, value_parser = PossibleValuesParser::new(Loading::runtime_names()), default_value = scenario::FIRST_RUNTIME)]
+    #[arg(long, value_parser = PossibleValuesParser::new(Loading::runtime_names()), default_value = Loading::NEWEST)]
     runtime: String,
+}
+
+#[derive(Serialize)]
+struct Json {
+    models: Vec<Described>,
+    libraries: Vec<AppLibrary>,
+}
+
+#[derive(Serialize)]
+struct Described {
+    #[serde(flatten)]
+    opened: Opened,
+    runtimes: Vec<Loading>,
 }
 
 fn describe(Opened { name, archive, model, .. }: &Opened, loadings: &[Loading], verbose: bool) -> String {
@@ -72,28 +85,23 @@ fn describe_libraries(libraries: &[AppLibrary]) -> String {
 }
 
 pub(crate) fn run(args: Args) -> Result<Answer> {
-    let mut models = models::open(&args.model).or_bad_input()?;
-    let (mut texts, mut described) = (Vec::new(), Vec::new());
-    for opened in &mut models {
-        let loadings = Loading::of(&opened.model);
-        if let Some(chosen) = loadings.iter().find(|loading| loading.name == args.runtime) {
-            chosen.note_problems(&mut opened.model);
-        }
-        texts.push(describe(opened, &loadings, args.verbose));
-        let mut json = json!(opened);
-        json["runtimes"] = json!(loadings);
-        described.push(json);
+    let (mut texts, mut models) = (Vec::new(), Vec::new());
+    for mut opened in models::open(&args.model).or_bad_input()? {
+        let runtimes = Loading::of(&opened.model);
+        opened.model.problems.extend(runtimes.iter().filter(|it| it.name == args.runtime).filter_map(Loading::problem));
+        texts.push(describe(&opened, &runtimes, args.verbose));
+        models.push(Described { opened, runtimes });
     }
     let libraries: Vec<AppLibrary> = intake::libraries_in_archive(&args.model).collect();
     if !libraries.is_empty() {
         texts.push(describe_libraries(&libraries));
     }
     let status = if args.strict {
-        models.iter().any(|opened| !opened.model.problems.is_empty()).into()
-    } else if models.iter().all(|opened| opened.model.is_whole()) {
+        models.iter().any(|it| !it.opened.model.problems.is_empty()).into()
+    } else if models.iter().all(|it| it.opened.model.is_whole()) {
         0
     } else {
         2
     };
-    Ok(Answer { text: texts.join("\n"), json: json!({ "models": described, "libraries": libraries }), status })
+    Ok(Answer::new(texts.join("\n"), &Json { models, libraries }, status))
 }

@@ -4,17 +4,18 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::anyhow;
-use runner::files::{Destination, Reader};
+use case::{Blame, Case, CrashKey, Reach};
+use common::files::{Destination, Reader};
+use common::text::row;
+use common::{Classify, Failure, Result};
 use runner::minimise::{FLAKY_RUNS, Minimiser, STEADY_RUNS};
-use runner::text::row;
-use runner::{Classify, Failure, Profile, Result, Runner, describe};
-use scenario::{Blame, Case};
-use serde_json::json;
+use runner::{Hardware, Job, Profile, Runner, Xnnpack, describe};
+use serde::Serialize;
 
 use crate::options::{Options, flags, profile_name};
-use crate::output::{Answer, program, progress, quoted};
+use crate::output::{Answer, Reproduced, program, progress, quoted};
 
-/// Shrink a case or a fuzzer artifact to a regression case with the same signature and blame
+/// Shrink a case or a fuzzer artifact to a regression case with the same crash key and blame
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tflite-repro minimize fuzz/artifacts/interp_copy/crash-1a2b --out minimal.ron")]
 pub(crate) struct Args {
@@ -37,6 +38,32 @@ pub(crate) struct Args {
     options: Options,
 }
 
+#[derive(Serialize)]
+struct Json {
+    /// Absent when it was cut short.
+    outcome: Option<Reproduced>,
+    steps_before: usize,
+    steps_after: Option<usize>,
+    minimal: bool,
+    #[serde(flatten)]
+    smallest: Option<Smallest>,
+}
+
+#[derive(Serialize)]
+struct Smallest {
+    case: PathBuf,
+    profile: Profile,
+    device: Option<Hardware>,
+    key: Option<CrashKey>,
+    signature: Option<String>,
+    blame: Option<Blame>,
+    reach: Reach,
+    xnnpack: Xnnpack,
+    hits: u32,
+    runs: u32,
+    candidates: usize,
+}
+
 pub(crate) fn run(args: Args) -> Result<Answer> {
     let mut original = Reader::default().read(&args.case).or_bad_input()?;
     original.pinned = original.pinned.iter().chain(&args.pin).copied().collect::<BTreeSet<_>>().into_iter().collect();
@@ -44,22 +71,25 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     if destination.is_named_by(&mut original) {
         return Err(Failure::Input(anyhow!("{} is a file that the case uses", args.out.display())));
     }
-    let settings = args.options.settings()?.for_case(&original, args.profile)?;
-    let mut runner = Runner::new(args.profile, &settings)?;
+    let mut runner = Runner::new(args.profile, &args.options.settings()?, Job::of(&original))?;
     let original = runner.adopt(&original);
     let (steps_before, profile) = (original.steps.len(), runner.profile());
     let flags = flags(profile, runner.settings());
-    let not_reproduced = |why: &str| Answer {
-        text: format!("{why}, so nothing was written.\nNext: {} run {} {flags}\n", program(), quoted(&args.case)),
-        json: json!({ "outcome": "not_reproduced", "steps_before": steps_before, "steps_after": null }),
-        status: 1,
+    let unfinished = |outcome, steps_after| Json { outcome, steps_before, steps_after, minimal: false, smallest: None };
+    let not_reproduced = |why: &str| {
+        let text = format!("{why}, so nothing was written.\nNext: {} run {} {flags}\n", program(), quoted(&args.case));
+        Answer::new(text, &unfinished(Some(Reproduced::No), None), 1)
     };
 
     let mut minimiser = Minimiser { target: &mut runner, counts: &|_| true };
     let Some(first) = minimiser.sample(&original, STEADY_RUNS, None)? else {
         return Ok(not_reproduced(&format!("The case did not fail in {FLAKY_RUNS} runs on {profile}")));
     };
-    progress(&format!("{steps_before} steps, in {} runs: {}", first.odds, first.identity.signature));
+    progress(&format!(
+        "{steps_before} steps, in {} runs: {}",
+        first.odds,
+        first.run.signature.as_deref().unwrap_or_default()
+    ));
     for size in original.pinned.iter().filter(|size| !first.identity.pinned.contains(size)) {
         progress(&format!("warning: no tensor or buffer has the pinned size {size}"));
     }
@@ -83,8 +113,7 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
             let next = format!("{} minimize {out} {flags} --out {out} --force", program());
             let text =
                 format!("It was cut short, and {out} has the {steps_after} steps that were left.\nNext: {next}\n");
-            let json = json!({ "steps_before": steps_before, "steps_after": steps_after, "minimal": false });
-            return Answer { text, json, status: 0 }.unless(Some(failure));
+            return Answer::new(text, &unfinished(None, Some(steps_after)), 0).unless(Some(failure));
         }
         (Err(failure), _) => return Err(failure),
     };
@@ -98,31 +127,31 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     }
     let written = destination.write(case).or_environment()?;
     let caveat = if shrunk.minimal { "" } else { " The budget ran out, so it may shrink further." };
-    Ok(Answer {
-        text: format!(
-            "{written}\n{details}\n{steps_before} steps came down to {steps_after}, which fail in {} runs; {}.{caveat}\n\
+    let text = format!(
+        "{written}\n{details}\n{steps_before} steps came down to {steps_after}, which fail in {} runs; {}.{caveat}\n\
              Next: {} run {} {flags}\n",
-            last.odds,
-            describe::runtime(&last.run),
-            program(),
-            quoted(&args.out)
-        ),
-        json: json!({
-            "outcome": "reproduced",
-            "steps_before": steps_before,
-            "steps_after": steps_after,
-            "case": args.out.display().to_string(),
-            "profile": profile.to_string(),
-            "device": last.run.device,
-            "signature": last.identity.signature,
-            "blame": last.run.blame,
-            "reach": reach,
-            "xnnpack": last.run.xnnpack,
-            "hits": last.odds.hits,
-            "runs": last.odds.runs,
-            "candidates": shrunk.tried,
-            "minimal": shrunk.minimal,
-        }),
-        status: 0,
-    })
+        last.odds,
+        describe::runtime(&last.run),
+        program(),
+        quoted(&args.out)
+    );
+    let smallest = Smallest {
+        case: args.out,
+        profile,
+        device: last.run.device,
+        key: last.run.key,
+        signature: last.run.signature,
+        blame: last.run.blame,
+        reach,
+        xnnpack: last.run.xnnpack,
+        hits: last.odds.hits,
+        runs: last.odds.runs,
+        candidates: shrunk.tried,
+    };
+    let json = Json {
+        minimal: shrunk.minimal,
+        smallest: Some(smallest),
+        ..unfinished(Some(Reproduced::Yes), Some(steps_after))
+    };
+    Ok(Answer::new(text, &json, 0))
 }

@@ -1,21 +1,17 @@
 //! The subcommands on Linux, with one file for each.
 
 mod accept;
-mod attend;
 mod completions;
 mod doctor;
 mod export;
 mod fuzz;
 mod inspect;
 mod minimize;
-mod night;
-mod promote;
 mod prune;
 mod reproduce;
 mod run;
 mod runtimes;
 pub(crate) mod setup;
-mod skips;
 mod sweep;
 mod triage;
 mod versions;
@@ -25,7 +21,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::{CommandFactory, Subcommand};
-use runner::{Classify, Failure, Result};
+use common::{Classify, Failure, Result};
 
 use crate::output::{Answer, status_of};
 
@@ -42,12 +38,7 @@ pub(crate) enum Command {
     Fuzz(fuzz::Args),
     Sweep(sweep::Args),
     Accept(accept::Args),
-    Promote(promote::Args),
-    Skips(skips::Args),
-    #[command(hide = true)]
-    Attend(attend::Args),
     Prune(prune::Args),
-    Night(night::Args),
     Runtimes(runtimes::Args),
     Doctor(doctor::Args),
     Setup(setup::Args),
@@ -79,14 +70,10 @@ pub(crate) fn run(command: Command, as_json: bool) -> Result<Answer> {
         Command::Fuzz(args) => fuzz::run(args),
         Command::Sweep(args) => sweep::run(args),
         Command::Accept(args) => accept::run(args),
-        Command::Promote(args) => promote::run(args),
-        Command::Skips(args) => skips::run(args),
-        Command::Attend(args) => attend::run(args),
         Command::Run(args) => run::run(args),
         Command::Minimize(args) => minimize::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Prune(args) => prune::run(args),
-        Command::Night(args) => night::run(args),
         Command::Setup(args) => setup::run(args),
         Command::Completions(args) => Ok(completions::run(args, crate::Cli::command())),
     })

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use runner::{Profile, Result};
-use serde_json::json;
+use common::Result;
+use runner::Profile;
 
 use crate::options::{Options, profile_name};
 use crate::output::Answer;
@@ -29,5 +29,5 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     let pruned = campaign::prune(&args.corpora, &args.out, args.profile, &args.options.settings()?)?;
     let text =
         format!("{} inputs came down to {}, in {}\n", pruned.inputs_before, pruned.inputs_after, args.out.display());
-    Ok(Answer { text, json: json!(pruned), status: 0 })
+    Ok(Answer::new(text, &pruned, 0))
 }

@@ -1,23 +1,29 @@
 //! `tflite-repro reproduce`
 
-use std::path::{Path, PathBuf};
+mod json;
+
+use std::path::PathBuf;
 
 use anyhow::Context;
 use bundle::Doubt;
+use case::Case;
+use case::baseline::{Accepted, Accepts, Baseline};
+use common::{Classify, Draft, Result};
 use intake::{Intake, Traces};
-use reproduce::{Bundle, Conclusion, Obstacle, Published, Request};
-use runner::{Classify, Draft, Profile, Result};
-use scenario::Case;
-use serde_json::{Value, json};
+use reproduce::{Conclusion, KnownCase, Obstacle, Published, Request};
+use runner::Profile;
+use serde::Serialize;
 use triage::Report;
 
+use self::json::Json;
 use crate::aids::Aids;
 use crate::options::{Options, XnnpackFlag, profile_name};
-use crate::output::{Answer, progress};
+use crate::output::{Answer, Reproduced, progress};
 use crate::{breaches, explain, verdicts};
 
-/// The text of each regression case in which a kernel crashes.
-const KNOWN_CASES: &[&str] = include!(concat!(env!("OUT_DIR"), "/known_cases.rs"));
+/// The project's baseline, and the text of each regression case of the runtime's by its name.
+const BASELINE: &[u8] = include_bytes!("../../../../fuzz/known-faults.ron");
+const CASES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/known_cases.rs"));
 
 /// Run a report's hypotheses on the real interpreter, and write a verified bundle for each that fits
 #[derive(clap::Args)]
@@ -54,8 +60,7 @@ pub(crate) struct Args {
 }
 
 fn choose<'a>(args: &Args, all: &'a Intake) -> anyhow::Result<&'a Report> {
-    let groups = all.commonest();
-    let mut recognised = groups.iter().filter(|group| all.is_recognised(group)).map(|it| &all.reports[it.first].report);
+    let mut recognised = all.commonest();
     let lines: Vec<String> = recognised.clone().take(20).map(|report| report.line.to_string()).collect();
     let commonest = recognised
         .next()
@@ -75,83 +80,42 @@ fn choose<'a>(args: &Args, all: &'a Intake) -> anyhow::Result<&'a Report> {
     Ok(commonest)
 }
 
-fn known_cases() -> Vec<Case> {
-    KNOWN_CASES
-        .iter()
-        .map(|text| Case::from_bytes(text.as_bytes()).expect("the tests read every regression case"))
-        .collect()
-}
-
-/// The answer for a report that was not put to the interpreter.
-fn not_run(report: &Report, place: &str, obstacle: &Obstacle) -> Answer {
-    let (outcome, heading, status) = match obstacle {
-        Obstacle::NotApplicable(_) => ("not_applicable", "Not applicable at the interpreter", 0),
-        Obstacle::NotTiedToTflite | Obstacle::WrongModel(_) => ("not_reproduced", "Not reproduced", 1),
+fn known_cases() -> Vec<KnownCase> {
+    let known = |entry: Accepted| {
+        let (Accepts::Key(key), path) = (entry.accepts, entry.case?) else { return None };
+        let (_, text) = CASES.iter().find(|(name, _)| path.ends_with(name))?;
+        let case = Case::from_bytes(text.as_bytes()).expect("the tests read every regression case");
+        Some(KnownCase { key, case })
     };
-    let reason = obstacle.to_string();
-    Answer {
-        text: format!("{heading}. {reason}\n\n{}", explain::in_full(report, place, false)),
-        json: json!({
-            "outcome": outcome, "reason": reason, "reproductions": [], "ruled_out": [], "undecided": [], "report": report,
-        }),
-        status,
-    }
+    Baseline::from_bytes(BASELINE).expect("the tests read it").entries.into_iter().filter_map(known).collect()
 }
 
-/// A breach is worth knowing of even when the report leads nowhere.
-fn with_traces(mut answer: Answer, traces: Option<&Traces>) -> Answer {
-    if let Some(traces) = traces {
-        answer.text += &format!("\nIn the trace: {}{}", breaches::headline(traces), breaches::details(traces));
-        breaches::add_json(&mut answer.json, traces);
+fn needs(needs: Vec<String>) -> Answer {
+    #[derive(Serialize)]
+    struct Json {
+        needs: Vec<String>,
     }
-    answer
+    Answer::new(needs.join(" ") + "\n", &Json { needs }, 0)
 }
 
-fn bundle_json(bundle: &Bundle, out: &Path) -> Value {
-    let folder = out.join(&bundle.folder);
-    json!({
-        "bundle": folder.display().to_string(),
-        "zip": folder.join(bundle::ZIP).display().to_string(),
-        "binding": bundle.binding,
-        "profile": bundle.profile,
-        "verified": bundle.written.verified,
-        "not_verified_because": bundle.written.not_verified_because,
-        "twin_verified": bundle.written.twin_verified,
-        "included": bundle.written.included,
-    })
-}
-
-fn reproduction_json(published: &Published, out: &Path) -> Value {
-    let (found, shown) = (&published.found, |path: &PathBuf| out.join(path).display().to_string());
-    let mut json = bundle_json(&published.bundle, out);
-    for (name, value) in [
-        ("hypothesis", json!(found.name())),
-        ("shows", json!(found.shows)),
-        ("about", json!(found.case.about)),
-        ("model", json!(published.model)),
-        ("case", json!(shown(&published.case))),
-        ("twin", json!(published.twin.as_ref().map(shown))),
-        ("hits", json!(found.odds.hits)),
-        ("runs", json!(found.odds.runs)),
-        ("runtime", json!(found.run.runtime)),
-        ("xnnpack", json!(found.run.xnnpack)),
-        ("signature", json!(found.run.signature)),
-        ("blame", json!(found.run.blame)),
-        ("exception", json!(found.run.exception)),
-        ("resemblance", json!(found.resemblance)),
-        ("sanitizer", json!(published.sanitizer)),
-        ("kotlin", json!(published.kotlin)),
-        ("in_apps_binding", json!(published.in_apps_binding.as_ref().map(|bundle| bundle_json(bundle, out)))),
-    ] {
-        json[name] = value;
-    }
-    json
+/// The answer for a report that was not put to the interpreter. A breach is worth knowing of even so.
+fn not_run(report: &Report, place: &str, obstacle: &Obstacle, traces: Option<&Traces>) -> Answer {
+    let (outcome, heading, status) = match obstacle {
+        Obstacle::NotApplicable(_) => (Reproduced::NotApplicable, "Not applicable at the interpreter", 0),
+        Obstacle::NotTiedToTflite | Obstacle::WrongModel(_) => (Reproduced::No, "Not reproduced", 1),
+    };
+    let mut text = format!("{heading}. {obstacle}\n\n{}", explain::in_full(report, place, false));
+    text.extend(traces.map(|it| format!("\nIn the trace: {}{}", breaches::headline(it), breaches::details(it))));
+    let mut json = Json::new(outcome);
+    (json.reason, json.report, json.traces) =
+        (Some(obstacle.to_string()), Some(report), traces.map(breaches::Json::of));
+    Answer::new(text, &json, status)
 }
 
 /// With traces and no report, the app's own calls are replayed.
 fn replay(args: &Args, all: &Intake, traces: &Traces) -> Result<Answer> {
     if args.needs {
-        return Ok(Answer { text: "host-asan\n".into(), json: json!({ "needs": ["host-asan"] }), status: 0 });
+        return Ok(needs(vec!["host-guard".into()]));
     }
     Draft::check(&args.out).or_bad_input()?;
     let settings = args.xnnpack.apply(args.options.settings()?);
@@ -168,21 +132,17 @@ fn replay(args: &Args, all: &Intake, traces: &Traces) -> Result<Answer> {
     };
     let made = replay.run(&settings)?;
     let fails = made.replayed.as_ref().is_some_and(|replayed| replayed.shows == watch::Shows::Failure);
-    let mut json = json!({
-        "outcome": if fails { "reproduced" } else { "not_reproduced" },
-        "reproductions": [], "ruled_out": [], "undecided": [],
-    });
-    breaches::add_json(&mut json, traces);
-    crate::replayed::add_case_json(&mut json, &made, &args.out);
+    let mut json = Json::new(if fails { Reproduced::Yes } else { Reproduced::No });
+    (json.traces, json.case) = (Some(breaches::Json::of(traces)), Some(crate::replayed::Json::of(&made, &args.out)));
     let text = breaches::headline(traces) + &breaches::details(traces) + &crate::replayed::case_text(&made, &args.out);
-    Ok(Answer { text, json, status: (!fails).into() })
+    Ok(Answer::new(text, &json, (!fails).into()))
 }
 
 pub(crate) fn run(args: Args) -> Result<Answer> {
     let all = args.aids.read(std::slice::from_ref(&args.report))?;
     let given =
         args.trace.as_ref().map(|path| all.read_traces(std::slice::from_ref(path))).transpose().or_bad_input()?;
-    let has_report = all.groups.iter().any(|group| all.is_recognised(group));
+    let has_report = all.commonest().next().is_some();
     if let Some(traces) = all.traces.as_ref().filter(|_| !has_report) {
         return replay(&args, &all, traces);
     }
@@ -201,11 +161,10 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         known_cases,
     };
     if args.needs {
-        let parts = reproduce::needs(&request, &settings)?;
-        return Ok(Answer { text: parts.join(" ") + "\n", json: json!({ "needs": parts }), status: 0 });
+        return reproduce::needs(&request, &settings).map(needs);
     }
     let results = match reproduce::reproduce(&request, &settings)? {
-        Conclusion::NotRun(obstacle) => return Ok(with_traces(not_run(report, &place, &obstacle), traces)),
+        Conclusion::NotRun(obstacle) => return Ok(not_run(report, &place, &obstacle, traces)),
         Conclusion::Ran(results) => results,
     };
 
@@ -213,25 +172,12 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     if found.is_empty() {
         text += &format!("\n{}", explain::in_full(report, &place, false));
     }
-    let mut json = json!({
-        "outcome": if found.is_empty() { "not_reproduced" } else { "reproduced" },
-        "profile": results.profile,
-        "device": settings.device.as_ref().map(|device| &device.hardware),
-        "notes": results.notes,
-        "reason": found.is_empty().then(|| results.notes.join(" ")),
-        "controls": results.controls,
-        "reproductions": found.iter().map(|published| reproduction_json(published, &args.out)).collect::<Vec<_>>(),
-        "ruled_out": results.ruled_out,
-        "undecided": results.undecided,
-        "report": report,
-    });
-    if let Some(traces) = traces {
-        breaches::add_json(&mut json, traces);
-        json["decided_by"] = json!(results.decided);
-    }
+    let mut json = Json::of(&results, settings.device.as_ref().map(|device| &device.hardware), &args.out);
+    (json.report, json.traces, json.decided_by) =
+        (Some(report), traces.map(breaches::Json::of), traces.map(|_| &results.decided[..]));
     // The failure has been reproduced, with or without a compiler for its bundle.
     let could_not_run =
         |published: &Published| matches!(published.bundle.written.not_verified_because, Some(Doubt::CouldNotRun(_)));
     let status = if found.iter().any(could_not_run) { 3 } else { found.is_empty().into() };
-    Answer { text, json, status }.unless(results.failure)
+    Answer::new(text, &json, status).unless(results.failure)
 }

@@ -4,10 +4,12 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
+use case::{Case, Expect};
+use common::{Classify, Failure, Result, files};
 use runner::replay::{Replay, replay};
-use runner::{Arch, Classify, Failure, Profile, Result, Runner, RuntimeChoice, RuntimeId, Settings, describe, files};
-use scenario::{Case, Expect};
-use serde_json::json;
+use runner::verdict::{Work, verdict};
+use runner::{Arch, Job, Profile, Run, Runner, RuntimeChoice, RuntimeId, Settings, describe};
+use serde::Serialize;
 
 use crate::options::{Options, XnnpackFlag, flags, profile_name};
 use crate::output::{Answer, program, progress, quoted};
@@ -56,38 +58,76 @@ struct Column {
     profile: Profile,
     settings: Settings,
     runners: Vec<Runner>,
-    /// For each case, the index of its runner.
-    runner_of_case: Vec<usize>,
+    /// For each case, the index of its runner. One that is not meant for the profile needs none.
+    runner_of_case: Vec<Option<usize>>,
 }
 
 impl Column {
     fn new(profile: Profile, settings: &Settings, cases: &[Case]) -> Result<Column> {
         let (mut runners, mut runner_of_case) = (Vec::<Runner>::new(), Vec::new());
         for case in cases {
-            // A case that is not meant for the profile does not make its runtime needed there.
-            let mut wanted =
-                if profile.applies_to(case) { settings.for_case(case, profile)? } else { settings.clone() };
-            // Among others, a case that says what to expect of the profile's own runtime can do without its own.
-            let is_missing = !wanted.target_of(profile).is_set_up(&wanted.kit);
-            if is_missing && cases.len() > 1 && case.expect_on.contains_key(&profile.runtime().to_string()) {
-                wanted = settings.clone();
+            let (_, target) = settings.target(profile, Job::of(case))?;
+            let mut found = runners.iter().position(|runner| runner.target() == target);
+            // `only_on` names profiles that a wheel does not run on.
+            if found.is_none() && (profile.applies_to(case) || settings.runtime.is_some()) {
+                found = Some(runners.len());
+                runners.push(Runner::new(profile, settings, Job::of(case))?);
             }
-            let found = runners.iter().position(|runner| runner.settings().runtime == wanted.runtime);
-            runner_of_case.push(found.unwrap_or(runners.len()));
-            if found.is_none() {
-                runners.push(Runner::new(profile, &wanted)?);
-            }
+            runner_of_case.push(found);
         }
         Ok(Column { profile, settings: settings.clone(), runners, runner_of_case })
     }
 
     fn heading(&self) -> [String; 2] {
         let runtime = match &self.settings.runtime {
-            RuntimeChoice::Unstated | RuntimeChoice::Own => String::new(),
-            RuntimeChoice::Named(name) => name.to_string(),
-            RuntimeChoice::Library(path) => path.display().to_string(),
+            None => String::new(),
+            Some(RuntimeChoice::Named(name)) => name.to_string(),
+            Some(RuntimeChoice::Library(path)) => path.display().to_string(),
         };
         [self.profile.to_string(), runtime]
+    }
+}
+
+#[derive(Serialize)]
+struct Json {
+    results: Vec<CaseResult>,
+}
+
+/// One case on one profile.
+#[derive(Serialize)]
+struct CaseResult {
+    case: String,
+    profile: Profile,
+    as_expected: bool,
+    #[serde(flatten)]
+    ending: Ending,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Ending {
+    NotApplicable {
+        outcome: &'static str,
+    },
+    Ran {
+        #[serde(flatten)]
+        run: Box<Run>,
+        place: Option<String>,
+        not_run: Option<String>,
+        hits: u32,
+        runs: u32,
+    },
+}
+
+impl CaseResult {
+    /// A case that is not meant for the profile is no part of the work.
+    fn work(&self) -> Option<Work<'static>> {
+        let Ending::Ran { not_run, .. } = &self.ending else { return None };
+        Some(match (self.as_expected, not_run) {
+            (true, _) => Work::Passed,
+            (false, Some(_)) => Work::NotDone,
+            (false, None) => Work::Failed,
+        })
     }
 }
 
@@ -96,7 +136,11 @@ fn plan(args: &Args, cases: &[Case]) -> Result<Vec<Column>> {
     let mut columns = Vec::new();
     for settings in args.options.settings_for_each_runtime()? {
         let settings = args.xnnpack.apply(settings);
-        let profiles = args.profile.iter().map(|&profile| settings.profile_for(profile)).collect::<Result<Vec<_>>>()?;
+        let profiles = args
+            .profile
+            .iter()
+            .map(|&profile| Ok(settings.target(profile, Job::through(case::Binding::C))?.0))
+            .collect::<Result<Vec<_>>>()?;
         let mut fitting: Vec<Profile> =
             profiles.iter().copied().filter(|&profile| settings.can_load(profile)).collect();
         if fitting.is_empty() {
@@ -129,73 +173,75 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     let plan = plan(&args, &cases)?;
 
     let total = cases.len() * plan.len();
-    let (mut text, mut results, mut broken, mut next) = (String::new(), Vec::new(), 0, None);
-    let (mut columns, mut not_applicable) = (Vec::new(), 0);
+    let (mut text, mut results, mut columns, mut next) = (String::new(), Vec::new(), Vec::new(), None);
     for mut column in plan {
         let mut cells = Vec::new();
-        for ((path, case), &index) in paths.iter().zip(&cases).zip(&column.runner_of_case) {
-            let runner = &mut column.runners[index];
-            let (profile, case) = (runner.profile(), &runner.adopt(case));
+        for ((path, case), index) in paths.iter().zip(&cases).zip(&column.runner_of_case) {
             let name = path.display().to_string();
+            let runner = index.map(|index| &mut column.runners[index]);
+            let profile = runner.as_ref().map_or(column.profile, |runner| runner.profile());
             if total > 1 {
                 progress(&format!("[{}/{total}] {name} on {profile}", results.len() + 1));
             }
-            if !runner.applies_to(case) {
+            let Some(runner) = runner.filter(|runner| runner.applies_to(&runner.adopt(case))) else {
                 let only =
                     if case.only_on.is_empty() { where_binding_runs(case).into() } else { case.only_on.join(", ") };
                 let _ = writeln!(text, "{name} on {profile}: not_applicable, only for {only}");
-                results.push(
-                    json!({ "case": name, "profile": profile, "outcome": "not_applicable", "as_expected": true }),
-                );
+                results.push(CaseResult {
+                    case: name,
+                    profile,
+                    as_expected: true,
+                    ending: Ending::NotApplicable { outcome: "not_applicable" },
+                });
                 cells.push("-".into());
-                not_applicable += 1;
                 continue;
-            }
+            };
+            let case = &runner.adopt(case);
             let replay = match replay(runner, case, args.runs) {
                 Ok(replay) => replay,
-                Err(failure) => {
-                    return Answer { text, json: json!({ "results": results }), status: 0 }.unless(Some(failure));
-                }
+                Err(failure) => return Answer::new(text, &Json { results }, 0).unless(Some(failure)),
             };
             let _ = writeln!(text, "{name} on {profile}: {}", headline(case, &replay));
-            if total == 1 || args.verbose || !replay.as_expected {
-                text += &describe::details(case, &replay.run);
+            let Replay { run, as_expected, not_run, hits, runs } = replay;
+            if total == 1 || args.verbose || !as_expected {
+                text += &describe::details(case, &run);
             }
-            let seen = replay.run.ending();
-            cells.push(format!("{seen}{}", if replay.as_expected { "" } else { " (!)" }));
-            broken += usize::from(!replay.as_expected);
-            if !replay.as_expected && replay.run.outcome.is_fault() {
+            cells.push(format!("{}{}", run.ending(), if as_expected { "" } else { " (!)" }));
+            if !as_expected && run.outcome.is_fault() {
                 let flags = flags(profile, runner.settings());
                 next.get_or_insert(format!("{} minimize {} {flags} --out minimal.ron", program(), quoted(path)));
             }
-            let mut result = json!(replay.run);
-            result["case"] = name.into();
-            result["profile"] = profile.name().into();
-            result["runtime"]["name"] = json!(case.runtime);
-            result["place"] = json!(replay.run.place());
-            result["as_expected"] = replay.as_expected.into();
-            (result["hits"], result["runs"]) = (replay.hits.into(), replay.runs.into());
-            results.push(result);
+            let place = run.location().map(|location| location.to_string());
+            results.push(CaseResult {
+                case: name,
+                profile,
+                as_expected,
+                ending: Ending::Ran { run: run.into(), place, not_run, hits, runs },
+            });
         }
         columns.push((column.heading(), cells));
     }
     if columns.len() > 1 {
         text += &table(&paths, &columns);
     }
-    if total > 1 {
-        let _ = writeln!(text, "\n{}", tally(total - not_applicable, broken, not_applicable));
+    let work: Vec<Work> = results.iter().filter_map(CaseResult::work).collect();
+    if total > 1 || work.is_empty() {
+        let _ = writeln!(text, "\n{}", tally(&work, total));
     }
     if let Some(command) = next {
         let _ = writeln!(text, "\nNext: {command}");
     }
-    Ok(Answer { text, json: json!({ "results": results }), status: (broken > 0).into() })
+    // Among cases that ran, one that does not apply is no surprise.
+    results.iter_mut().for_each(|result| result.as_expected &= !work.is_empty());
+    Ok(Answer::new(text, &Json { results }, verdict(&work, &Default::default()).exit_status()))
 }
 
-fn tally(ran: usize, broken: usize, not_applicable: usize) -> String {
-    match (ran, not_applicable) {
-        (0, _) => format!("Nothing ran: all {not_applicable} are not applicable"),
-        (_, 0) => format!("{} of {ran} as expected", ran - broken),
-        _ => format!("{} of {ran} as expected, and {not_applicable} not applicable", ran - broken),
+fn tally(work: &[Work], total: usize) -> String {
+    let (passed, ran) = (work.iter().filter(|part| matches!(part, Work::Passed)).count(), work.len());
+    match (ran, total - ran) {
+        (0, _) => "Nothing ran, since no case applies there".into(),
+        (_, 0) => format!("{passed} of {ran} as expected"),
+        (_, others) => format!("{passed} of {ran} as expected, and {others} not applicable"),
     }
 }
 
@@ -211,6 +257,9 @@ fn headline(case: &Case, replay: &Replay) -> String {
     let count = if replay.runs > 1 { format!(" in {} of {} runs", replay.hits, replay.runs) } else { String::new() };
     let verdict = match (replay.as_expected, &case.expect) {
         (true, _) => "as expected".into(),
+        _ if replay.not_run.is_some() => {
+            format!("BUT IT WAS NOT ALL RUN: {}", replay.not_run.as_deref().unwrap_or_default())
+        }
         (false, Expect::NoFault) => "A NEW FINDING".into(),
         (false, expected) => format!("BUT EXPECTED {expected}"),
     };

@@ -1,7 +1,8 @@
 //! `tflite-repro runtimes`
 
+use case::Binding;
 use runner::RuntimeId;
-use serde_json::json;
+use serde::Serialize;
 
 use crate::home;
 use crate::output::Answer;
@@ -14,22 +15,39 @@ const MEANING: &str = "tflite-X and litert-X mean the versions of Google's Pytho
 #[command(after_help = "Example:\n  tflite-repro runtimes")]
 pub(crate) struct Args {}
 
+#[derive(Serialize)]
+struct Json {
+    runtimes: Vec<Runtime>,
+    note: &'static str,
+}
+
+#[derive(Serialize)]
+struct Runtime {
+    name: RuntimeId,
+    about: String,
+    wheel: Option<String>,
+    set_up: bool,
+    builds: Vec<String>,
+}
+
 pub(crate) fn run(_: Args) -> Answer {
     let kit = home::kit();
     let (mut text, mut runtimes) = (String::new(), Vec::new());
     for runtime in RuntimeId::all() {
-        let ready = runtime.targets().filter(|target| target.is_set_up(&kit));
+        let ready = runtime
+            .targets()
+            .filter(|target| [Binding::C, Binding::Python].iter().any(|&it| target.is_set_up_for(it, &kit)));
         let builds: Vec<String> = ready.map(|target| format!("{}-{}", target.arch, target.detector)).collect();
         let state = if builds.is_empty() { "not set up".into() } else { format!("set up: {}", builds.join(", ")) };
-        text += &format!("{runtime:15}{:68}{state}\n", runtime.about());
-        runtimes.push(json!({
-            "name": runtime,
-            "about": runtime.about(),
-            "wheel": runtime.wheel_name(),
-            "set_up": !builds.is_empty(),
-            "builds": builds,
-        }));
+        text += &format!("{runtime:18}{:72}{state}\n", runtime.about());
+        runtimes.push(Runtime {
+            name: runtime,
+            about: runtime.about(),
+            wheel: runtime.wheel_name(),
+            set_up: !builds.is_empty(),
+            builds,
+        });
     }
     text += &format!("\n{MEANING}\nA build from source needs set-up. {}\n", kit.advice("PROFILE@RUNTIME"));
-    Answer { text, json: json!({ "runtimes": runtimes, "note": MEANING }), status: 0 }
+    Answer::new(text, &Json { runtimes, note: MEANING }, 0)
 }

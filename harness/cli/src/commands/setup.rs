@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, anyhow};
-use runner::{Classify, Failure, Result, files};
-use serde_json::json;
+use common::{Classify, Failure, Result, files};
+use serde::Serialize;
 
 use crate::home::home;
 use crate::output::Answer;
@@ -17,8 +17,13 @@ const SOURCES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/sources.rs
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  tflite-repro setup arm64-guard\n  tflite-repro setup fuzz host-asan")]
 pub(crate) struct Args {
-    /// A profile, or java-asan, java-guard, fuzz, fuzz-arm64, python, python-arm64, wheel, watch, watch-arm64, models, android or all. PART@RUNTIME takes another runtime
+    /// A profile, or java-asan, java-guard, fuzz, fuzz-arm64, fuzz-guard, fuzz-arm64-guard, python, python-arm64, wheel, watch, watch-arm64, watch-java, models, android or all. PART@RUNTIME takes another runtime
     #[arg(value_name = "PART", default_values = ["arm64-guard", "host-asan"])]
+    parts: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Json {
     parts: Vec<String>,
 }
 
@@ -59,7 +64,7 @@ pub(crate) fn download(part: &str) -> Result<()> {
 pub(crate) fn run(args: Args) -> Result<Answer> {
     let parts = args.parts.join(" ");
     match set_up(&args.parts)? {
-        Some(0) => Ok(Answer { text: format!("Set up: {parts}\n"), json: json!({ "parts": args.parts }), status: 0 }),
+        Some(0) => Ok(Answer::new(format!("Set up: {parts}\n"), &Json { parts: args.parts }, 0)),
         Some(2) => Err(Failure::Input(anyhow!("not all of these are parts: {parts}"))),
         _ => Err(Failure::Environment(anyhow!("set-up did not finish; run it again to go on from there"))),
     }

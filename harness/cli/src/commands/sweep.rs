@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use campaign::Sweep;
-use runner::{Profile, Result, Runner, RuntimeChoice, RuntimeId};
-use scenario::Binding;
-use serde_json::json;
+use campaign::{Sweep, Swept};
+use case::Binding;
+use common::Result;
+use runner::{Job, Profile, Runner, RuntimeId};
+use serde::Serialize;
 
 use crate::options::{Limits, profile_name};
 use crate::output::{Answer, program, quoted};
@@ -47,13 +48,24 @@ pub(crate) struct Args {
     limits: Limits,
 }
 
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    swept: &'a Swept,
+    runtime: RuntimeId,
+    binding: Binding,
+    seed: u32,
+}
+
 pub(crate) fn run(args: Args) -> Result<Answer> {
-    let runtime = args.runtime.unwrap_or_else(RuntimeId::newest_wheel);
-    let mut runner = Runner::new(args.profile, &args.limits.settings().with_runtime(RuntimeChoice::Named(runtime)))?;
     let binding = match args.binding {
         WheelBinding::CompiledModel => Binding::CompiledModel,
         WheelBinding::Python => Binding::Python,
     };
+    let settings = args.limits.settings();
+    let settings = args.runtime.map_or(settings.clone(), |runtime| settings.on(runtime));
+    let mut runner = Runner::new(args.profile, &settings, Job::through(binding))?;
+    let runtime = runner.target().runtime;
     let time = args.time.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds.into()));
     let swept =
         campaign::sweep(&mut runner, &Sweep { binding, seed: args.seed, cases: args.cases, time, out: &args.out })?;
@@ -82,7 +94,6 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
             runner.profile()
         );
     }
-    let mut json = json!(swept);
-    (json["runtime"], json["binding"], json["seed"]) = (json!(runtime), json!(binding), args.seed.into());
-    Answer { text, json, status: (!swept.findings.is_empty()).into() }.unless(swept.failure)
+    Answer::new(text, &Json { swept: &swept, runtime, binding, seed: args.seed }, swept.verdict().exit_status())
+        .unless(swept.failure)
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use common::Result;
 use intake::Intake;
-use serde_json::json;
+use serde::Serialize;
 use triage::{Problem, Problems, Report};
 
 use crate::aids::Aids;
@@ -37,6 +37,22 @@ enum Format {
     Csv,
 }
 
+#[derive(Serialize)]
+struct Json<'a> {
+    reports: &'a [intake::Listed],
+    problems: &'a [Problem],
+    noise: &'a [Problem],
+    models: Vec<Model<'a>>,
+    #[serde(flatten)]
+    traces: Option<breaches::Json<'a>>,
+}
+
+#[derive(Serialize)]
+struct Model<'a> {
+    name: &'a str,
+    problems: &'a [triage::model::Problem],
+}
+
 pub(crate) fn run(args: Args) -> Result<Answer> {
     let all = args.aids.read(&args.reports)?;
     let mut text = match args.format {
@@ -49,14 +65,13 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         if matches!(args.format, Format::Text) {
             text.extend(opened.model.problems.iter().map(|it| format!("{}: {}\n", opened.name, it.message)));
         }
-        models.push(json!({ "name": opened.name, "problems": opened.model.problems }));
+        models.push(Model { name: &opened.name, problems: &opened.model.problems });
     }
-    let status = if all.traces.is_some() || all.groups.iter().any(|group| all.is_recognised(group)) { 0 } else { 2 };
+    let status = if all.traces.is_some() || all.commonest().next().is_some() { 0 } else { 2 };
     let Problems { problems, noise } = &all.problems;
-    let mut json =
-        json!({ "reports": all.reports, "groups": all.groups, "problems": problems, "noise": noise, "models": models });
+    let json =
+        Json { reports: &all.reports, problems, noise, models, traces: all.traces.as_ref().map(breaches::Json::of) };
     if let Some(traces) = &all.traces {
-        breaches::add_json(&mut json, traces);
         let told = breaches::headline(traces) + &breaches::details(traces);
         match args.format {
             Format::Text if text.is_empty() => text = told,
@@ -65,7 +80,7 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
             Format::Markdown | Format::Csv => progress(told.trim_end()),
         }
     }
-    Ok(Answer { text, json, status })
+    Ok(Answer::new(text, &json, status))
 }
 
 /// The list of problems if there are several, the commonest in full, and the noise.

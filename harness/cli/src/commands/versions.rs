@@ -2,16 +2,17 @@
 
 use std::path::PathBuf;
 
+use common::{Classify, Result, files};
+use runner::Profile;
 use runner::releases::{self, Extent, Verdict};
-use runner::{Classify, Profile, Result, files};
-use serde_json::json;
+use serde::Serialize;
 
 use crate::options::{Limits, XnnpackFlag, profile_name};
 use crate::output::{Answer, program, quoted};
 
 /// Run a case across Google's releases, and say which one fixed it. It downloads the wheels that it needs
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tflite-repro versions corpora/regressions/div-sigfpe.ron")]
+#[command(after_help = "Example:\n  tflite-repro versions corpora/regressions/fixed/div-sigfpe.ron")]
 pub(crate) struct Args {
     /// A case or a fuzzer artifact
     case: PathBuf,
@@ -27,6 +28,14 @@ pub(crate) struct Args {
     limits: Limits,
 }
 
+#[derive(Serialize)]
+struct Json {
+    text: String,
+    architecture: String,
+    #[serde(flatten)]
+    answer: releases::Answer,
+}
+
 pub(crate) fn run(args: Args) -> Result<Answer> {
     let case = files::Reader::default().read(&args.case).or_bad_input()?;
     let (settings, arch) = (args.xnnpack.apply(args.limits.settings()), args.profile.arch());
@@ -37,7 +46,5 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
     if answer.verdict == Verdict::NotVisible && answer.not_tried > 0 {
         text += &format!("Next: {} versions {} --all --profile {}\n", program(), quoted(&args.case), args.profile);
     }
-    let mut json = json!(answer);
-    (json["text"], json["architecture"]) = (answer.sentence().into(), arch.to_string().into());
-    Ok(Answer { text, json, status: 0 })
+    Ok(Answer::new(text, &Json { text: answer.sentence(), architecture: arch.to_string(), answer }, 0))
 }

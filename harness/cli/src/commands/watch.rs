@@ -4,15 +4,16 @@ use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 
+use common::text::row;
+use common::{Classify, Draft, Failure, Modules, Result};
 use intake::Traces;
-use runner::text::row;
-use runner::{Classify, Draft, Failure, Modules, Profile, Result};
-use serde_json::json;
+use runner::Profile;
+use serde::Serialize;
 use watch::{Ended, Launch, Made, Replay};
 
-use crate::breaches;
 use crate::options::{Options, profile_name};
 use crate::output::{Answer, progress, status_of};
+use crate::{breaches, replayed};
 
 /// Run your own program unchanged, and name each call of its that breaks a rule of TFLite's
 #[derive(clap::Args)]
@@ -43,6 +44,30 @@ pub(crate) struct Args {
     /// The program and its arguments
     #[arg(last = true, required = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Outcome {
+    Breach,
+    Crash,
+    Interrupted,
+    NotWatched,
+    Incomplete,
+    Clean,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    outcome: Outcome,
+    status: i32,
+    signal: Option<&'a str>,
+    crashed: bool,
+    reason: Option<String>,
+    #[serde(flatten)]
+    traces: breaches::Json<'a>,
+    #[serde(flatten)]
+    case: replayed::Json<'a>,
 }
 
 /// How the program ended, as a shell would give it.
@@ -88,12 +113,12 @@ pub(crate) fn run(args: Args, is_json: bool, after_program: impl FnOnce() -> Res
     };
     let has_crashed = has_crashed(&ended, &traces);
     let (outcome, exit) = match () {
-        _ if !traces.breaches.is_empty() => ("breach", 1),
-        _ if has_crashed => ("crash", 1),
-        _ if ended.interrupted => ("interrupted", status_of(&Failure::Interrupted)),
-        _ if ended.unseen.is_some() => ("not_watched", 2),
-        _ if !traces.doubts().is_empty() => ("incomplete", 3),
-        _ => ("clean", 0),
+        _ if !traces.breaches.is_empty() => (Outcome::Breach, 1),
+        _ if has_crashed => (Outcome::Crash, 1),
+        _ if ended.interrupted => (Outcome::Interrupted, status_of(&Failure::Interrupted)),
+        _ if ended.unseen.is_some() => (Outcome::NotWatched, 2),
+        _ if !traces.doubts().is_empty() => (Outcome::Incomplete, 3),
+        _ => (Outcome::Clean, 0),
     };
 
     let mut text = match &ended.unseen {
@@ -122,20 +147,20 @@ pub(crate) fn run(args: Args, is_json: bool, after_program: impl FnOnce() -> Res
     let made = if args.no_case { Ok(Made::default()) } else { replay.run(&settings) };
     let made =
         made.unwrap_or_else(|failure| Made { replayed: None, notes: vec![format!("There is no case: {failure}")] });
-    text += &crate::replayed::case_text(&made, &args.out);
+    text += &replayed::case_text(&made, &args.out);
 
-    let mut json = json!({
-        "outcome": outcome,
-        "status": status(&ended),
-        "signal": ended.signal_name(),
-        "crashed": has_crashed,
-        "reason": ended.unseen.as_ref().map(ToString::to_string),
-    });
-    breaches::add_json(&mut json, &traces);
-    crate::replayed::add_case_json(&mut json, &made, &args.out);
+    let json = Json {
+        outcome,
+        status: status(&ended),
+        signal: ended.signal_name(),
+        crashed: has_crashed,
+        reason: ended.unseen.as_ref().map(ToString::to_string),
+        traces: breaches::Json::of(&traces),
+        case: replayed::Json::of(&made, &args.out),
+    };
     // With nothing to report, standard output is the program's alone.
     if exit != 1 && (!is_json || ended.unseen.is_some()) {
         progress(std::mem::take(&mut text).trim_end());
     }
-    Ok(Answer { text, json, status: exit })
+    Ok(Answer::new(text, &json, exit))
 }

@@ -13,11 +13,11 @@ fn libraries_that_cannot_be_the_runtime() {
         (scratch.file("foreign.so", foreign), "its architecture is"),
         (scratch.path("absent.so"), "No such file"),
         (case.clone(), "not an ELF library"),
-        (checkout(&format!(".kit/runtimes/{host}-asan/libtensorflowlite_c.so")), "built with ASan"),
+        (checkout(&format!(".kit/runtimes/2.14/{host}-asan/libtensorflowlite_c.so")), "built with ASan"),
     ] {
         refused(&[&"run", &case, &"--profile=host-guard", &"--runtime", &library], cause);
     }
-    let no_tflite = checkout(&format!(".kit/runtimes/{host}-asan/libfarmhash.so.0"));
+    let no_tflite = checkout(&format!(".kit/runtimes/2.14/{host}-asan/libfarmhash.so.0"));
     refused(&[&"run", &case, &"--profile=host-asan", &"--runtime", &no_tflite], "TfLite");
 }
 

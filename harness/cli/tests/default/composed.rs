@@ -1,6 +1,7 @@
 //! Composed models, on the real library.
 
-use scenario::{Binding, Case, Composed, Expect, Model, Step};
+use case::{Binding, Case, Expect, Step};
+use models::{Composed, Model};
 use serde_json::Value;
 
 use crate::support::bundle::export;
@@ -41,7 +42,7 @@ fn nearly_every_drawn_model_loads_and_runs_on_current() {
 
 #[test]
 fn a_second_signature_is_resized_and_run_on_its_own() {
-    let case = checkout("harness/scenario/tests/frozen/v1-composed.ron");
+    let case = checkout("harness/case/tests/frozen/v1-composed.ron");
     assert_eq!(run(0, &case, "host-asan", &[&"--runtime=current"])["outcome"], "clean");
 }
 

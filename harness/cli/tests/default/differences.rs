@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use scenario::{Case, Step};
+use case::{Case, Step};
 use serde_json::{Value, json};
 
 use crate::support::bundle::{export, replay};
@@ -84,7 +84,7 @@ fn a_comparison_that_cannot_be_made_says_why_and_is_not_clean() {
     let scratch = Scratch::new();
     let text = std::fs::read_to_string(case(&scratch, "xnnpack_differs")).unwrap();
     let case = scratch.file("case.ron", text.replacen("[[3, -1]]", "[[3, -2]]", 1));
-    let result = run(0, &case, "host-asan", &[&"--runtime=current"]);
+    let result = run(3, &case, "host-asan", &[&"--runtime=current"]);
     assert_eq!(json!([result["outcome"], result["values_checked"]]), json!(["unsupported", 0]));
     let replies: Vec<&Value> = result["steps"].as_array().unwrap().iter().map(|step| &step["reply"]).collect();
     assert!(replies.contains(&&json!({"unsupported": "the two sessions ran other signatures, shapes or values"})));

@@ -1,6 +1,7 @@
 //! `minimize` on real crashes.
 
-use scenario::{Model, Step, StepKind};
+use case::{Step, StepKind};
+use models::Model;
 
 use crate::support::minimize::{check_sixty_steps, kinds, minimize};
 use crate::support::{SMALL, START, Scratch, json, model_bytes, read, regression};
@@ -44,7 +45,7 @@ fn an_artifact_loses_the_steps_that_the_fuzzer_skipped() {
     let expected = case.steps.clone();
     case.steps.insert(2, Step::OpenRunner { runner: 1, interpreter: 0, signature: 9 });
     case.steps.insert(2, Step::TruncateModel { model: 0, keep: 0 });
-    case.explore = Some(scenario::Explore { allow: vec!["tflitec-copy-unallocated".into()], ..Default::default() });
+    case.explore = Some(case::Explore { allow: vec!["tflitec-copy-unallocated".into()], ..Default::default() });
     case.expect = Default::default();
     let (_, small) = minimize(&scratch.file("crash-0123", case.to_artifact().unwrap()), "host-asan", &[]);
     assert_eq!((small.steps, small.explore), (expected, None));

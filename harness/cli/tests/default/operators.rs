@@ -1,6 +1,7 @@
 //! Variants of the operator models, and the forms that 2.14 lacks, on the real library.
 
-use scenario::{Case, Expect, Form, Step, forms};
+use case::{Case, Expect, Step};
+use models::{Form, forms};
 
 use crate::support::{Scratch, json};
 

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use scenario::Case;
+use case::Case;
 use serde_json::Value;
 
 use crate::support::night::holds;
@@ -67,5 +67,5 @@ fn a_fault_is_red_until_it_is_accepted_and_the_corpus_of_an_apk_is_kept() {
     assert_eq!(sarif_results(&repository)[0]["suppressions"][0]["kind"], "external");
 
     run_action(2, &repository, &runner, "absent.tflite", "");
-    holds(&runner, "summary", &["the models were not fuzzed"]);
+    holds(&runner, "summary", &["some of the work did not run"]);
 }

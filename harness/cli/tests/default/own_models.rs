@@ -3,11 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use scenario::{Case, Edit, Element, Model, OperatorModel, Step};
+use case::{Case, Step};
+use models::{Edit, Element, Model, OperatorModel};
 use serde_json::{Value, json};
 
 use crate::support::campaign::fuzz;
-use crate::support::{Args, START, Scratch, checkout, count, json, json_of, model_bytes, program, read, regression};
+use crate::support::{
+    Args, START, Scratch, checkout, count, cropping_model, json, model_bytes, program, read, regression,
+};
 
 const ON_2_14: &str = "--runtime=2.14";
 
@@ -35,8 +38,8 @@ fn a_model_that_crashes_at_its_own_shapes_is_a_new_finding_under_its_own_name() 
     let (model, out) = (scratch.file("My Divider.tflite", divider(false)), scratch.path("out"));
     let answer = fuzz(1, &out, &[&"--time=1", &ON_2_14, &"--model", &model]);
     assert_eq!(
-        fields(&answer["findings"][0], &["id", "model", "reach", "blame", "known", "runtime"]),
-        json!(["my-divider-sigfpe", "My Divider.tflite", "values", "runtime", false, "2.14"])
+        fields(&answer["findings"][0], &["id", "model", "reach", "blame", "known_as", "runtime"]),
+        json!(["my-divider-sigfpe", "My Divider.tflite", "values", "runtime", null, "2.14"])
     );
     assert_eq!(answer["causes"][0]["findings"], json!(["my-divider-sigfpe"]));
     assert!(text(&out.join("junit.xml")).contains("<failure"));
@@ -57,7 +60,8 @@ fn a_model_that_refuses_zeros_is_fuzzed_and_one_that_is_left_out_is_in_both_repo
     let answer: Value =
         serde_json::from_slice(&command.arg("--out").arg(scratch.path("out")).output().unwrap().stdout).unwrap();
     assert!(count(&answer["executions"]) > 0, "{answer}");
-    assert_eq!(answer["left_out"].as_array().unwrap().len(), 1, "{answer}");
+    assert_eq!(answer["models_left_out"].as_array().unwrap().len(), 1, "{answer}");
+    assert_ne!(answer["verdict"], "green");
     for report in ["out/junit.xml", "out/report.html"].map(|name| text(&scratch.path(name))) {
         assert!(report.contains("lfs.tflite") && report.contains("Git LFS"), "{report}");
     }
@@ -83,14 +87,10 @@ fn a_baseline_stays_inside_its_repository_and_excuses_the_fault_on_any_model() {
     fuzz(1, &first, short);
 
     let retrained = elsewhere.file("retrained.tflite", divider(true));
-    let with_variable = |status, list: &Path, out: &str| {
-        let mut command = program();
-        command.env("TFLITE_REPRO_KNOWN_FAULTS", list).args(["fuzz", "--jobs=1"]).args(short);
-        json_of(status, command.arg("--model").arg(&retrained).arg("--out").arg(elsewhere.path(out)))
-    };
-    let found = with_variable(0, &baseline, "second")["findings"][0].take();
+    let more: Args = &[&"--model", &retrained, &"--baseline", &baseline];
+    // Its fault is accepted, but not that this model goes unfuzzed.
+    let found = fuzz(3, &elsewhere.path("second"), &[short, more].concat())["findings"][0].take();
     assert_eq!(fields(&found, &["known_as", "model"]), json!(["divider-sigfpe", "retrained.tflite"]));
-    assert!(with_variable(2, &sound, "third")["error"].as_str().unwrap().contains("TFLITE_REPRO_KNOWN_FAULTS"));
 
     // That model is no file of the repository, so a case for it would point outside.
     let other = repository.path("other.ron");
@@ -156,17 +156,41 @@ fn findings_with_no_state_are_refused_and_left_alone() {
 }
 
 #[test]
-fn a_pending_input_that_fails_the_harness_is_set_aside() {
+fn a_pending_input_that_fails_the_harness_is_set_aside_and_is_not_green() {
     let scratch = Scratch::new();
     let out = scratch.path("out");
     fuzz(0, &out, &[&"--time=1"]);
     // The runtime of this campaign has no Java.
     std::fs::copy(scratch.java_case("Invoke(on: 0)"), out.join("pending/crash-java")).unwrap();
     std::fs::write(out.join("pending/crash-cut"), Case::ARTIFACT_MAGIC).unwrap();
-    let answer = fuzz(0, &out, &[&"--time=1"]);
+    let answer = fuzz(3, &out, &[&"--time=1"]);
     assert_eq!(json!([answer["set_aside"].as_array().unwrap().len(), answer["unreproduced"]]), json!([2, []]));
     assert!(out.join("set-aside/crash-java").exists() && out.join("pending").read_dir().unwrap().next().is_none());
     assert!(text(&out.join("junit.xml")).contains("set-aside/crash-java"));
+}
+
+/// The project's baseline has this fault.
+#[test]
+fn a_fault_that_the_project_knows_is_red_on_a_users_model() {
+    let scratch = Scratch::new();
+    let (model, out) = (scratch.file("crop.tflite", cropping_model()), scratch.path("out"));
+    let answer = json(1, &[&"fuzz", &"--model", &model, &"--seed=1", &"--jobs=1", &"--stop-at-first", &"--out", &out]);
+    assert_eq!(fields(&answer["findings"][0], &["known_as", "blame", "runtime"]), json!([null, "runtime", "current"]));
+}
+
+#[test]
+fn a_model_that_is_left_out_is_not_green_until_it_is_accepted_and_the_baseline_keeps_its_comments() {
+    let scratch = Scratch::new();
+    let (sound, pointer) =
+        (scratch.file("m.tflite", model_bytes(&[3])), scratch.file("lfs.tflite", "version https://git-lfs"));
+    let baseline =
+        scratch.file("baseline.ron", "// Ask before you add one.\n(version: 1, faults: [ /* none yet */ ])\n");
+    let (out, more): (_, Args) =
+        (scratch.path("out"), &[&"--time=1", &"--model", &sound, &"--model", &pointer, &"--baseline", &baseline]);
+    assert_eq!(fuzz(3, &out, more)["verdict"], "incomplete");
+    json(0, &[&"accept", &out, &"--baseline", &baseline]);
+    assert_eq!(fuzz(0, &out, more)["verdict"], "green");
+    assert!(text(&baseline).starts_with("// Ask before you add one.\n") && text(&baseline).contains("/* none yet */"));
 }
 
 /// As docs/campaigns.md builds it.
@@ -193,7 +217,7 @@ fn a_custom_operator_runs_on_a_library_that_registers_it() {
 
     let (library, out) = (library_with_double(&scratch), scratch.path("with"));
     let answer = fuzz(0, &out, &[&"--time=2", &"--reach=declared", &"--model", &model, &"--runtime", &library]);
-    assert_eq!(answer["left_out"], json!([]));
+    assert_eq!(answer["models_left_out"], json!([]));
     // A mutant is kept only after a successful invoke.
     assert!(corpus(&out).iter().any(|case| case.about.is_empty()), "{answer}");
 }

@@ -48,8 +48,10 @@ fn a_fault_on_the_first_source_byte_has_its_mechanisms_and_is_no_small_buffer() 
 #[test]
 fn with_googles_build_alone_the_answer_names_the_set_up_for_java_and_for_a_sanitizer() {
     let scratch = Scratch::new();
-    let kit =
-        kit_of(&scratch, &["agents/aarch64-guard", "runtimes/aarch64-litert", "qemu", "llvm", "source", "headers"]);
+    let kit = kit_of(
+        &scratch,
+        &["agents/aarch64-guard", "runtimes/litert-2.0.3/aarch64", "qemu", "llvm", "source", "headers"],
+    );
     let mut command = program();
     command.env("TFLITE_REPRO_KIT", kit).arg("reproduce").arg(checkout("corpora/reports/android-memcpy.txt"));
     let answer = json_of(0, command.arg("--out").arg(scratch.path("out")));
@@ -84,7 +86,7 @@ fn a_kernel_fault_is_found_from_its_backtrace_alone() {
         #0  0x00007ffff7d53675 in Div<int> () at tensorflow/lite/kernels/internal/reference/div.h:239\n\
         #1  EvalDiv<(tflite::ops::builtin::div::KernelType)1> () at tensorflow/lite/kernels/div.cc:149\n\
         #2  0x00007ffff7cb499f in tflite::Subgraph::Invoke() () at tensorflow/lite/core/subgraph.cc:1581\n";
-    let answer = reproduce(0, &Scratch::new(), backtrace, &[&"--profile=host-asan"]);
+    let answer = reproduce(0, &Scratch::new(), backtrace, &[&"--profile=host-asan", &"--runtime=2.14"]);
     assert_eq!(ids(&answer["reproductions"]), ["kernel_fault"]);
     assert_eq!(json!([answer["reproductions"][0]["blame"], answer["ruled_out"]]), json!(["runtime", []]));
 }
@@ -116,7 +118,9 @@ fn with_no_model_a_missing_operator_or_version_is_a_symptom() {
     let too_new = "ERROR: Didn't find op for builtin opcode 'FULLY_CONNECTED' version '12'. An older version of this \
                    builtin might be supported. Are you using an old TFLite binary with a newer model?";
     for message in [too_new, "ERROR: Encountered unresolved custom op: Blur."] {
-        let found = reproduce(0, &Scratch::new(), message, &[&"--profile=host-asan"])["reproductions"][0].take();
+        let found =
+            reproduce(0, &Scratch::new(), message, &[&"--profile=host-asan", &"--runtime=2.14"])["reproductions"][0]
+                .take();
         assert_eq!(json!([found["hypothesis"], found["shows"]]), json!(["missing_op", "symptom"]));
     }
     // That runtime has the version.

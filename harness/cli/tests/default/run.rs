@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::endings::{check_exception_from_a_kernel, check_runaway_allocation};
-use crate::support::{SMALL, START, Scratch, checkout, model_bytes, regression, run};
+use crate::support::{SMALL, START, Scratch, checkout, json, model_bytes, regression, run};
 
 const FEED: &str = "MakeBuffer(buffer: 0, size: Exact(0, Input(0))), CopyIn(buffer: 0, on: 0, input: 0)";
 
@@ -83,7 +83,7 @@ fn a_step_that_safe_rust_cannot_make_is_unsupported() {
     let scratch = Scratch::new();
     for name in ["buffer-released", "deleted-between-view-and-copy", "model-unmapped", "two-threads"] {
         let text = std::fs::read_to_string(regression(name)).unwrap().replace("binding: c", "binding: tflitec");
-        assert_eq!(run(1, &scratch.file("case.ron", text), "host-asan", &[&"--runs=1"])["outcome"], "unsupported");
+        assert_eq!(run(3, &scratch.file("case.ron", text), "host-asan", &[&"--runs=1"])["outcome"], "unsupported");
     }
 }
 
@@ -129,4 +129,19 @@ fn a_runaway_allocation_is_stopped_and_named() {
 #[test]
 fn an_exception_from_a_kernel_is_an_abort_in_that_kernel() {
     check_exception_from_a_kernel(&["host-asan"]);
+}
+
+#[test]
+fn a_run_in_which_no_case_applies_is_not_green() {
+    let result = run(3, &regression("div-sigfpe"), "arm64-guard", &[]);
+    assert_eq!(json!([result["outcome"], result["as_expected"]]), json!(["not_applicable", false]));
+}
+
+#[test]
+fn guard_pages_run_on_a_library_of_googles_on_both_architectures() {
+    for profile in ["host-guard", "arm64-guard"] {
+        let result = run(0, &regression("buffer-released"), profile, &[]);
+        assert!(result["runtime"]["name"].as_str().unwrap().starts_with("litert-"), "{result}");
+    }
+    json(0, &[&"doctor", &"--profile=host-guard"]);
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::bundle::export;
 use crate::support::campaign::{copy_frozen, fuzz};
-use crate::support::{Args, Scratch, json, known_faults, read, refused, regression, run};
+use crate::support::{Args, Scratch, json, read, refused, regression, run};
 
 const CURRENT: Args = &[&"--runtime=current"];
 
@@ -21,29 +21,27 @@ fn doctor_sees_faults_inside_xnnpack_and_passes_its_reads_past_a_tensor() {
 #[test]
 fn a_minimised_case_records_its_runtime_and_drops_xnnpack_that_it_does_not_need() {
     let scratch = Scratch::new();
-    let mut case = read(&regression("atan2-sigsegv"));
+    let mut case = read(&regression("broadcast-args-sigabrt")).recorded_on(Some("2.14".into()));
     case.set_xnnpack(true);
     let (given, out) = (scratch.file("given.ron", case.to_text().unwrap()), scratch.path("out.ron"));
     assert_eq!(json(0, &[&"minimize", &given, &"--runtime=current", &"--out", &out])["xnnpack"], "off");
     assert_eq!(run(0, &given, "host-asan", &[])["runtime"]["name"], "2.14");
     assert_eq!(run(0, &out, "host-asan", &[])["runtime"]["name"], "current");
-    assert_eq!(run(0, &out, "host-asan", &[&"--runtime=own"])["runtime"]["name"], "2.14");
+    assert_eq!(run(0, &out, "host-asan", &[&"--runtime=2.14"])["runtime"]["name"], "2.14");
 }
 
 #[test]
-fn a_fault_has_the_same_place_on_both_runtimes() {
-    let listed = known_faults().iter().find(|fault| fault.id == "padv2-overflow").unwrap();
-    for runtime in ["2.14", "current"] {
-        let result = run(0, &regression(&listed.id), "host-asan", &[&"--runtime", &runtime]);
-        assert_eq!(result["place"], json!(listed.place));
-    }
+fn a_fault_has_the_same_key_on_both_runtimes() {
+    let on =
+        |runtime| run(0, &regression("broadcast-args-sigabrt"), "host-asan", &[&"--runtime", &runtime])["key"].take();
+    assert_eq!((on("2.14")["fault"]["kernel"].take(), on("2.14")), (json!("broadcast_args"), on("current")));
 }
 
 #[test]
 fn the_flag_decides_xnnpack_for_a_run_and_for_its_bundle() {
     let (scratch, case) = (Scratch::new(), regression("buffer-released"));
     assert_eq!(run(0, &case, "host-asan", CURRENT)["xnnpack"], "off");
-    assert_eq!(run(0, &case, "host-asan", &[&"--xnnpack=on"])["xnnpack"], "unavailable");
+    assert_eq!(run(0, &case, "host-asan", &[&"--runtime=2.14", &"--xnnpack=on"])["xnnpack"], "unavailable");
     let (bundle, _) = export(&scratch, &case, "host-asan", &[&"--runtime=current", &"--xnnpack=on"]);
     for program in ["src/repro.c", "src/fixed.c"] {
         assert!(std::fs::read_to_string(bundle.join(program)).unwrap().contains("TfLiteXNNPackDelegateCreate"));
@@ -55,7 +53,7 @@ fn the_flag_decides_xnnpack_for_a_run_and_for_its_bundle() {
 #[test]
 fn an_ordinary_crash_of_the_runtime_goes_to_the_public_tracker() {
     let scratch = Scratch::new();
-    let (bundle, _) = export(&scratch, &regression("padv2-overflow"), "host-asan", CURRENT);
+    let (bundle, _) = export(&scratch, &regression("broadcast-args-sigabrt"), "host-asan", CURRENT);
     let issue = std::fs::read_to_string(bundle.join("ISSUE.md")).unwrap();
     assert!(issue.contains("google-ai-edge/LiteRT/issues") && !issue.contains("SECURITY.md"), "{issue}");
 }
@@ -67,15 +65,16 @@ fn a_campaign_records_its_runtime_and_keeps_to_it() {
     assert_eq!(fuzz(0, &new, &[&"--time=1"])["runtime"], "current");
     assert_eq!(fuzz(0, &new, &[&"--time=1", &"--profile=host-asan"])["runtime"], "current");
     assert!(fuzz(2, &new, &[&"--time=1", &"--runtime=2.14"])["error"].to_string().contains("the runtime current"));
-    assert_eq!(fuzz(0, &by_profile, &[&"--time=1", &"--profile=host-asan"])["runtime"], "2.14");
-    assert_eq!(fuzz(0, &by_profile, &[&"--time=1"])["runtime"], "2.14");
+    assert_eq!(fuzz(0, &by_profile, &[&"--time=1", &"--profile=host-asan"])["runtime"], "current");
+    assert_eq!(fuzz(0, &scratch.path("old"), &[&"--time=1", &"--runtime=2.14"])["runtime"], "2.14");
+    assert_eq!(fuzz(0, &scratch.path("old"), &[&"--time=1"])["runtime"], "2.14");
 }
 
 #[test]
 fn a_stored_campaign_on_current_resumes_there() {
     let scratch = Scratch::new();
     copy_frozen("campaign-v1-runtime", &scratch.path("out"));
-    let found = fuzz(0, &scratch.path("out"), &[&"--time=1"])["findings"][0].take();
+    let found = fuzz(1, &scratch.path("out"), &[&"--time=1"])["findings"][0].take();
     let result = run(0, found["case"].as_str().unwrap().as_ref(), "host-asan", &[]);
     assert_eq!(json!([found["runtime"], result["runtime"]["name"]]), json!(["current", "current"]));
 }

@@ -19,19 +19,19 @@ const LIVE: Snapshot = Snapshot {
     ],
 };
 
-/// The stored campaign, which has one finding, and a checkout that does not know it yet.
+/// The stored campaign, which has one finding.
 fn stored_campaign(scratch: &Scratch) {
-    for folder in ["checkout/fuzz", "checkout/corpora/regressions"] {
-        std::fs::create_dir_all(scratch.path(folder)).unwrap();
-    }
     copy_frozen("campaign-v1", &scratch.path("campaign"));
-    scratch.file("checkout/fuzz/known-faults.ron", "(version: 1, faults: [])");
 }
 
 #[test]
 fn run_one_case() {
-    Snapshot { name: "run", arguments: "run corpora/regressions/buffer-released.ron --profile arm64-guard", ..LIVE }
-        .check();
+    Snapshot {
+        name: "run",
+        arguments: "run corpora/regressions/callers/buffer-released.ron --profile arm64-guard",
+        ..LIVE
+    }
+    .check();
 }
 
 #[test]
@@ -42,14 +42,18 @@ fn run_several() {
 
 #[test]
 fn minimize() {
-    let arguments = "minimize corpora/regressions/model-truncated.ron --out small.ron";
+    let arguments = "minimize corpora/regressions/callers/model-truncated.ron --out small.ron";
     Snapshot { name: "minimize", arguments, ..LIVE }.check();
 }
 
 #[test]
 fn export() {
-    Snapshot { name: "export", arguments: "export corpora/regressions/buffer-released.ron --out bundle", ..LIVE }
-        .check();
+    Snapshot {
+        name: "export",
+        arguments: "export corpora/regressions/callers/buffer-released.ron --out bundle",
+        ..LIVE
+    }
+    .check();
 }
 
 #[test]
@@ -58,7 +62,7 @@ fn reproduce() {
         name: "reproduce",
         arguments: "reproduce corpora/reports/tombstone-truncated.txt --out out",
         // The text has what the three lists say, and the snapshot of `triage` has a report.
-        varying_fields: &["controls", "ruled_out", "undecided", "report", "sanitizer", "in_apps_binding"],
+        varying_fields: &["controls", "ruled_out", "undecided", "report", "sanitizer", "in_apps_binding", "library"],
         varying_text: &[
             r"\+0x[0-9a-f]+",
             // Java runs on host-guard where that is set up, and otherwise on host-asan.
@@ -91,16 +95,9 @@ fn fuzz() {
 }
 
 #[test]
-fn promote() {
-    Snapshot {
-        name: "promote",
-        arguments: "promote campaign --into checkout",
-        prepare: stored_campaign,
-        // The case is kept for arm64-asan too where that is set up.
-        varying_text: &["host-asan.*"],
-        ..LIVE
-    }
-    .check();
+fn accept() {
+    Snapshot { name: "accept", arguments: "accept campaign --baseline baseline.ron", prepare: stored_campaign, ..LIVE }
+        .check();
 }
 
 #[test]

@@ -48,8 +48,8 @@ fn a_real_report_of_asan_is_read() {
 fn the_library_in_an_apk_is_found_by_what_it_exports_and_not_by_its_name() {
     use crate::support::{Scratch, checkout, json, model_bytes};
     let library = |name: &str| std::fs::read(checkout(&format!(".kit/runtimes/{name}"))).unwrap();
-    let googles = library("aarch64-litert/libLiteRtRuntimeCApi.so");
-    let other = library(&format!("{}-asan/libfarmhash.so.0", std::env::consts::ARCH));
+    let googles = library("litert-2.0.3/aarch64/libLiteRtRuntimeCApi.so");
+    let other = library(&format!("2.14/{}-asan/libfarmhash.so.0", std::env::consts::ARCH));
     let (scratch, stored) = (Scratch::new(), zip::CompressionMethod::Stored);
     let apk = scratch.archive(
         "app.apk",

@@ -74,8 +74,8 @@ fn a_clean_run_on_a_real_model_gives_a_case_from_which_a_campaign_starts() {
     let (case, out) = (scratch.path("watched/case.ron"), scratch.path("campaign"));
     let args: Args = &[&"fuzz", &"--like", &case, &"--reach=values", &"--time=3", &"--jobs=1", &"--out", &out];
     assert!(count(&json(0, args)["executions"]) > 0);
-    let apps = read(&case).as_fuzzing_start(Default::default()).steps;
-    assert!(apps.iter().any(|step| matches!(step, scenario::Step::Invoke { .. })));
+    let apps = generate::as_fuzzing_start(&read(&case), Default::default()).steps;
+    assert!(apps.iter().any(|step| matches!(step, case::Step::Invoke { .. })));
     let mut corpus = out.join("corpus").read_dir().unwrap().map(|entry| read(&entry.unwrap().path()));
     assert!(corpus.any(|input| input.steps == apps));
 }

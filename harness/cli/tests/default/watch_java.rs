@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use scenario::Rule;
+use case::Rule;
 use serde_json::{Value, json};
 use trace::Trace;
 
@@ -16,7 +16,7 @@ use crate::support::{Scratch, checkout, json, model_bytes, said};
 const WRAPPER: &str = "harness/watch/java/WatchedInterpreter.java";
 
 fn binding() -> PathBuf {
-    checkout(&format!(".kit/runtimes/{}-asan-java", std::env::consts::ARCH))
+    checkout(&format!(".kit/runtimes/2.14/{}-asan-java", std::env::consts::ARCH))
 }
 
 /// The examples, the wrapper and its test program, compiled once.

@@ -3,6 +3,6 @@
 use crate::support::campaign::check_known_finding;
 
 #[test]
-fn a_known_finding_is_minimised_and_leaves_the_status_0() {
+fn a_finding_is_minimised_and_is_red_until_a_baseline_has_it() {
     check_known_finding("arm64-asan");
 }

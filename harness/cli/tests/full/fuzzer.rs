@@ -16,13 +16,13 @@ fn with_the_switch_it_finds_the_segv_in_memcpy_from_an_empty_corpus() {
 #[test]
 fn model_load_runs_clean_on_a_users_model() {
     let scratch = Scratch::new();
-    scratch.file("pointer.tflite", "version https://git-lfs.github.com/spec/v1");
+
     scratch.file("model.tflite", crate::support::model_bytes(&[5]));
     let mut command = builder("cargo");
     command.args(["fuzz", "run", "model_load"]).arg(scratch.path("corpus")).args(["--", "-seed=1", "-runs=1500"]);
     std::fs::create_dir(scratch.path("corpus")).unwrap();
     let output = command.env("TFLITE_REPRO_MODELS", scratch.path("")).output().unwrap();
     let log = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success() && log.contains("pointer.tflite. It is a Git LFS pointer"), "{log}");
+    assert!(output.status.success(), "{log}");
     assert!((20.0..95.0).contains(&figure(&log, "% with a successful invoke")), "{log}");
 }

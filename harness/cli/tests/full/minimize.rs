@@ -1,6 +1,6 @@
 //! `minimize` under the guard profiles.
 
-use scenario::Step;
+use case::Step;
 
 use crate::support::minimize::{check_sixty_steps, kinds, minimize};
 use crate::support::{Scratch, read, regression};

@@ -36,7 +36,7 @@ fn asan_really_cannot_start_there() {
     let (agent, scratch) = (format!(".kit/agents/{}-asan", std::env::consts::ARCH), Scratch::new());
     let mut shell = Command::new("sh");
     shell.arg(scratch.file("shell", NARROW_SHELL)).arg("exec \"$AGENT\"").env("AGENT", checkout(&agent));
-    let libraries = checkout(&format!(".kit/runtimes/{}-asan", std::env::consts::ARCH));
+    let libraries = checkout(&format!(".kit/runtimes/2.14/{}-asan", std::env::consts::ARCH));
     let log = shell.env("LD_LIBRARY_PATH", libraries).output().unwrap().stderr;
     assert!(String::from_utf8_lossy(&log).contains("AddressSanitizer failed to allocate"), "{log:?}");
 }

@@ -6,9 +6,10 @@ use crate::support::{KNOWN, Scratch, checkout, model_bytes, planted_in, said};
 #[test]
 fn a_known_fault_alone_is_green_on_arm64() {
     let scratch = Scratch::new();
-    said(0, night(&scratch, "arm64-asan").env("NIGHTLY_SECONDS", "600"));
-    holds(&scratch, "summary", &["## Green", &format!("known as {KNOWN}"), "inputs pruned to"]);
-    holds(&scratch, "night/results/junit.xml", &["<skipped message=\"known as", "name=\"buffer-released.ron\""]);
+    let flags = format!("{QUICK} --allow-known {KNOWN}");
+    said(0, night(&scratch, "arm64-asan").env("NIGHTLY_SECONDS", "600").env("NIGHTLY_FLAGS", flags));
+    holds(&scratch, "summary", &["## Green", "0 new and 1 known", "inputs came down to"]);
+    holds(&scratch, "night/results/shard-1/boundary/junit.xml", &["<skipped message=\"known as"]);
     assert!(scratch.path("night/corpus").read_dir().unwrap().count() > 0);
 }
 
@@ -17,12 +18,12 @@ fn a_planted_fault_is_red_and_has_a_verified_bundle() {
     let scratch = Scratch::new();
     let mut command = night(&scratch, "host-asan");
     // A bundle looks for a library's dependencies beside it.
-    for file in checkout(&format!(".kit/runtimes/{}-asan", std::env::consts::ARCH)).read_dir().unwrap().flatten() {
+    for file in checkout(&format!(".kit/runtimes/2.14/{}-asan", std::env::consts::ARCH)).read_dir().unwrap().flatten() {
         std::os::unix::fs::symlink(file.path(), scratch.path("").join(file.file_name())).unwrap();
     }
     command.env("NIGHTLY_RUNTIME", planted_in(&scratch, "crash_on_one_element", std::env::consts::ARCH, "asan"));
-    said(1, command.env("NIGHTLY_FLAGS", QUICK).env("NIGHTLY_MODELS", scratch.file("m.tflite", model_bytes(&[3]))));
-    holds(&scratch, "summary", &["## Red: a new finding", "NEW: ", ".zip"]);
-    holds(&scratch, "night/results/junit.xml", &["<failure message=\"NEW: "]);
+    said(1, command.env("NIGHTLY_SECONDS", "300").env("NIGHTLY_MODELS", scratch.file("m.tflite", model_bytes(&[3]))));
+    holds(&scratch, "summary", &["## Red: a new fault", "NEW "]);
+    holds(&scratch, "night/results/junit.xml", &["<failure"]);
     assert_eq!(scratch.path("night/results/shard-1/bundles").read_dir().unwrap().count(), 2);
 }

@@ -1,6 +1,7 @@
 //! Every model of the operator table that 2.14 can run, on that library. The default tier runs the newer ones.
 
-use scenario::{Binding, Case, Expect, Model, OperatorModel, Step, forms};
+use case::{Binding, Case, Expect, Step};
+use models::{Model, OperatorModel, forms};
 
 use crate::support::Scratch;
 
@@ -8,7 +9,7 @@ use crate::support::Scratch;
 fn each_loads_and_runs_twice(half: usize) {
     let scratch = Scratch::new();
     let forms = forms().iter().filter(|form| !form.is_newer_than_2_14());
-    let chosen: Vec<Model> = forms.skip(half).step_by(2).flat_map(scenario::Form::models).collect();
+    let chosen: Vec<Model> = forms.skip(half).step_by(2).flat_map(models::Form::models).collect();
     for model in &chosen {
         let (length, invoke) = (Default::default(), Step::Invoke { on: 0, with: Some(Vec::new()) });
         let create =
@@ -25,8 +26,11 @@ fn each_loads_and_runs_twice(half: usize) {
         let Model::Operator(OperatorModel { form, element, constant, .. }) = model else { unreachable!() };
         scratch.file(&format!("{form} {element} {constant}.ron"), case.to_text().unwrap());
     }
-    let output =
-        crate::support::program().args(["run", "--profile=host-noarena"]).arg(scratch.path("")).output().unwrap();
+    let output = crate::support::program()
+        .args(["run", "--profile=host-noarena", "--runtime=2.14"])
+        .arg(scratch.path(""))
+        .output()
+        .unwrap();
     let text = String::from_utf8_lossy(&output.stdout);
     let failures: Vec<&str> = text.lines().filter(|line| !line.contains("clean, as expected")).collect();
     assert!(text.contains(&format!("\n{0} of {0} as expected", chosen.len())), "{}", failures.join("\n"));

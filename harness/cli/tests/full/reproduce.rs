@@ -128,7 +128,7 @@ fn a_closed_interpreter_is_reproduced_in_java() {
 fn the_library_in_the_apk_chooses_the_runtime() {
     let (scratch, stored) = (Scratch::new(), zip::CompressionMethod::Stored);
     let library =
-        std::fs::read(crate::support::checkout(".kit/runtimes/aarch64-litert/libLiteRtRuntimeCApi.so")).unwrap();
+        std::fs::read(crate::support::checkout(".kit/runtimes/litert-2.0.3/aarch64/libLiteRtRuntimeCApi.so")).unwrap();
     let model = model_bytes(&[64]);
     let entries =
         [("lib/arm64-v8a/libtensorflowlite_jni.so", stored, 4, &library[..]), ("m.tflite", stored, 4, &model)];

@@ -8,7 +8,7 @@ fn files_that_are_not_valid_cases() {
     let valid = std::fs::read_to_string(regression("buffer-released")).unwrap();
     for (bytes, cause) in [
         (valid.replace("Allocate(", "Allocate[").into_bytes(), "line 10"),
-        (valid.replace("version: 1", "version: 2").into_bytes(), "version 2"),
+        (valid.replace("version: 2", "version: 3").into_bytes(), "version 3"),
         (valid.replace("expect:", "only_on: [\"phone\"], expect:").into_bytes(), "not a profile"),
         (Vec::new(), "empty"),
         (vec![0xc3, 0x28], "neither"),

@@ -74,15 +74,15 @@ fn an_operators_version_decides_which_runtimes_load_a_model() {
     let scratch = Scratch::new();
     let (newer, plain) =
         (scratch.file("n.tflite", model_with_a_newer_version()), scratch.file("p.tflite", model_bytes(&[4])));
-    let model = json(0, &[&"inspect", &newer])["models"][0].take();
+    let model = json(0, &[&"inspect", &"--runtime=2.14", &newer])["models"][0].take();
     let loads: Vec<_> =
         model["runtimes"].as_array().unwrap().iter().map(|it| json!([it["name"], it["loads"]])).collect();
     assert_eq!(
         json!([model["problems"][0]["id"], loads]),
         json!(["operator_version", [["2.14", false], ["current", true]]])
     );
-    json(1, &[&"inspect", &"--strict", &newer]);
-    json(0, &[&"inspect", &"--strict", &"--runtime=current", &newer]);
+    json(1, &[&"inspect", &"--strict", &"--runtime=2.14", &newer]);
+    json(0, &[&"inspect", &"--strict", &newer]);
     json(0, &[&"inspect", &"--strict", &plain]);
     json(1, &[&"inspect", &"--strict", &scratch.file("cut.tflite", &model_bytes(&[4])[..100])]);
 }

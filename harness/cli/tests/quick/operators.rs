@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use scenario::{Case, forms};
+use case::Case;
+use models::forms;
 use schema::Registry;
 use sha2::Digest;
 
@@ -31,7 +32,7 @@ fn read_checkout(path: &str) -> String {
 }
 
 /// The operators that `inspect` finds in the file of a form.
-fn operators_held(form: &scenario::Form) -> BTreeSet<String> {
+fn operators_held(form: &models::Form) -> BTreeSet<String> {
     let bytes = form.models().next().unwrap().to_bytes().unwrap();
     let model = triage::model::Model::read(std::io::Cursor::new(bytes)).unwrap();
     model.operators.into_iter().map(|operator| operator.name).collect()
@@ -56,7 +57,7 @@ fn the_table_holds_every_operator_but_those_left_out_and_the_manual_counts_them(
         forms().len(),
         registered.len() - missing.len(),
         registered.len(),
-        forms().iter().flat_map(scenario::Form::models).count(),
+        forms().iter().flat_map(models::Form::models).count(),
     );
     assert!(read_checkout("docs/operators.md").replace('\n', " ").contains(&claim), "the manual should say: {claim}");
 }

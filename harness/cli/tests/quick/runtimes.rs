@@ -1,6 +1,6 @@
 //! The list of runtimes, and what happens to a wheel that is not there.
 
-use crate::support::{checkout, json, refused, regression};
+use crate::support::{builder, checkout, json, refused, regression, said};
 
 #[test]
 fn every_runtime_is_listed_and_none_is_set_up_in_an_empty_kit() {
@@ -34,4 +34,16 @@ fn versions_says_what_to_set_up_and_what_it_cannot_run() {
     assert!(error.as_str().unwrap().ends_with(" python"), "{error}");
     let java = checkout("corpora/java").read_dir().unwrap().next().unwrap().unwrap().path();
     refused(&[&"versions", &java], "cannot run a java case");
+}
+
+/// Set-up runs before the command is built, and so has the rule a second time.
+#[test]
+fn set_up_and_the_command_choose_the_same_default() {
+    for profile in runner::Profile::all() {
+        let script =
+            format!("root=.; host=$(uname -m); . scripts/setup/targets.sh; read_target {profile} ''; echo $runtime");
+        let chosen = said(0, builder("bash").args(["-c", &script])).0;
+        let target = profile.ideal_target(runner::Job::through(case::Binding::C)).unwrap();
+        assert_eq!(chosen.trim(), target.runtime.to_string(), "{profile}");
+    }
 }

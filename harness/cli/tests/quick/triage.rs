@@ -12,9 +12,9 @@ use crate::support::{Scratch, checkout, json, program, said};
 #[test]
 fn reports_are_grouped_with_counts() {
     let answer = json(0, &[&"triage", &checkout("corpora/reports"), &checkout("corpora/reports/java-stride.txt")]);
-    let (reports, groups) = (answer["reports"].as_array().unwrap(), answer["groups"].as_array().unwrap());
-    assert_eq!(reports.len(), groups.len() + 1);
-    assert_eq!(groups[reports[groups.len()]["group"].as_u64().unwrap() as usize]["count"], 2);
+    let has_both =
+        |problem: &&serde_json::Value| problem["count"] == 2 && problem["reports"].as_array().unwrap().len() == 2;
+    assert_eq!(answer["problems"].as_array().unwrap().iter().filter(has_both).count(), 1, "{answer}");
 }
 
 #[test]

@@ -5,15 +5,12 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::{Args, KNOWN, Scratch, checkout, count, json, run, said};
+use super::{Args, KNOWN, Scratch, checkout, count, json, project_baseline, run, said};
 
-/// On the graphs with known arithmetic, and unless `more` gives a reach, at the shapes that they declare. Anywhere else
-/// a real fault of the library may come up at any time, beside the one that a test is after.
+/// At the boundary, where a real fault of the library does not come up beside the one that a test is after.
 pub(crate) fn fuzz(status: i32, out: &Path, more: Args) -> Value {
     let args: Args = &[&"fuzz", &"--out", &out, &"--seed=1", &"--jobs=1", &"--no-operators"];
-    let has_reach = more.iter().any(|word| word.as_ref().to_string_lossy().starts_with("--reach"));
-    let reach: Args = if has_reach { &[] } else { &[&"--reach=declared"] };
-    json(status, &[args, reach, more].concat())
+    json(status, &[args, more].concat())
 }
 
 /// Copies a campaign of `tests/frozen` to `out`, where a test may change it.
@@ -25,13 +22,13 @@ pub(crate) fn copy_frozen(name: &str, out: &Path) {
 pub(crate) fn check_known_finding(profile: &str) {
     let scratch = Scratch::new();
     let more: Args = &[&"--time=300", &"--stop-at-first", &"--allow-known", &KNOWN, &"--profile", &profile];
-    let answer = fuzz(0, &scratch.path("out"), more);
+    let answer = fuzz(1, &scratch.path("out"), more);
     let found = &answer["findings"][0];
-    assert_eq!(
-        json!([found["known"], found["known_as"], found["blame"], found["hits"]]),
-        json!([true, KNOWN, "binding", 3])
-    );
+    assert_eq!(json!([found["known_as"], found["blame"], found["hits"]]), json!([null, "binding", 3]));
     assert!(answer["executions"].as_u64() > Some(0) && count(&found["steps"]) <= 8);
-    assert_eq!(run(0, found["case"].as_str().unwrap().as_ref(), profile, &[])["signature"], found["signature"]);
+    assert_eq!(run(0, found["case"].as_str().unwrap().as_ref(), profile, &[])["key"], found["key"]);
+    let resumed =
+        fuzz(0, &scratch.path("out"), &[&"--time=5", &"--profile", &profile, &"--baseline", &project_baseline()]);
+    assert!(resumed["findings"][0]["known_as"].as_str().unwrap().starts_with(KNOWN));
     assert!(std::fs::read_to_string(scratch.path("out/junit.xml")).unwrap().contains("<skipped message=\"known as"));
 }

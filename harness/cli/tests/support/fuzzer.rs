@@ -1,20 +1,15 @@
 //! Runs `cargo fuzz run interp_copy`, and has the checks that each architecture gets.
 
+use case::Case;
+use models::Model;
+
 use super::{Scratch, builder, count, json, run};
 
-/// On the graphs with known arithmetic, at the shapes that they declare. Anywhere else a real fault of the library may
-/// come up at any time.
+/// Whether the fuzzer ended cleanly, and its log. `allow` lifts a guard.
 pub(crate) fn fuzz(scratch: &Scratch, arch: &str, allow: &str, runs: u32) -> (bool, String) {
-    let variables =
-        [("TFLITE_REPRO_ALLOW_KNOWN", allow), ("TFLITE_REPRO_OPERATORS", "0"), ("TFLITE_REPRO_REACH", "declared")];
-    fuzz_with(scratch, arch, &variables, runs)
-}
-
-/// Whether the fuzzer ended cleanly, and its log.
-pub(crate) fn fuzz_with(scratch: &Scratch, arch: &str, variables: &[(&str, &str)], runs: u32) -> (bool, String) {
-    std::fs::create_dir(scratch.path("corpus")).unwrap();
+    std::fs::create_dir_all(scratch.path("corpus")).unwrap();
     let mut command = builder("cargo");
-    command.envs(variables.iter().copied());
+    command.env("TFLITE_REPRO_ALLOW_KNOWN", allow);
     command
         .args(["fuzz", "run", "--target", &format!("{arch}-unknown-linux-gnu"), "interp_copy"])
         .arg(scratch.path("corpus"));
@@ -30,12 +25,16 @@ pub(crate) fn figure(log: &str, label: &str) -> f64 {
 }
 
 pub(crate) fn check_clean_and_useful(arch: &str, runs: u32) {
-    let (clean, log) = fuzz(&Scratch::new(), arch, "", runs);
+    let scratch = Scratch::new();
+    let (clean, log) = fuzz(&scratch, arch, "", runs);
     assert!(clean, "{log}");
     assert!(figure(&log, " inline 8-bit counters") > 50_000.0, "no coverage from inside TFLite:\n{log}");
     assert!(figure(&log, "% with a successful invoke") >= 50.0, "{log}");
     assert!(figure(&log, "% known faults") < 5.0, "{log}");
     assert!(figure(&log, " output values checked") > 0.0, "{log}");
+    let inputs = scratch.path("corpus").read_dir().unwrap().map(|it| std::fs::read(it.unwrap().path()).unwrap());
+    let cases: Vec<Case> = inputs.filter_map(|bytes| Case::from_bytes(&bytes).ok()).collect();
+    assert!(cases.iter().any(|case| matches!(case.model, Model::Composed(_)) && case.uses_xnnpack()), "{log}");
 }
 
 pub(crate) fn check_finds_the_segv(arch: &str, profile: &str) {

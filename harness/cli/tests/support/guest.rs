@@ -41,7 +41,7 @@ impl Guest {
 
     /// Copies a file into the user's home, as one that can be run.
     pub(crate) fn put(&self, file: &Path, name: &str) {
-        let (mut ssh, name) = (Command::new("ssh"), runner::text::shell_word(name));
+        let (mut ssh, name) = (Command::new("ssh"), common::text::shell_word(name));
         ssh.args(["-F", self.variable("TFLITE_REPRO_SSH_CONFIG"), self.variable("GUEST_SSH")]);
         said(0, ssh.arg(format!("cat >{name} && chmod +x {name}")).stdin(std::fs::File::open(file).unwrap()));
     }

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use scenario::{Case, Model, Step, StepKind};
+use case::{Case, Step, StepKind};
+use models::Model;
 use serde_json::Value;
 
 use super::{Args, Scratch, checkout, json, read, regression, run};

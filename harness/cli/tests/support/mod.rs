@@ -16,7 +16,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use scenario::Case;
+use case::Case;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -38,20 +38,20 @@ pub(crate) fn kit_of(scratch: &Scratch, names: &[&str]) -> PathBuf {
     kit
 }
 
+/// The folders of `corpora/regressions`.
+pub(crate) const KINDS: [&str; 4] = ["callers", "bindings", "fixed", "open"];
+
 pub(crate) fn regression(name: &str) -> PathBuf {
-    checkout(&format!("corpora/regressions/{name}.ron"))
+    let paths = KINDS.map(|kind| checkout(&format!("corpora/regressions/{kind}/{name}.ron")));
+    paths.into_iter().find(|path| path.exists()).unwrap_or_else(|| panic!("there is no regression case {name}"))
 }
 
-/// The project's own list.
-pub(crate) fn known_faults() -> &'static [scenario::KnownFault] {
-    static LIST: std::sync::LazyLock<scenario::KnownFaults> = std::sync::LazyLock::new(|| {
-        scenario::KnownFaults::from_bytes(&std::fs::read(checkout("fuzz/known-faults.ron")).unwrap()).unwrap()
-    });
-    &LIST.faults
+pub(crate) fn project_baseline() -> PathBuf {
+    checkout("fuzz/known-faults.ron")
 }
 
 pub(crate) fn host_library() -> PathBuf {
-    checkout(&format!(".kit/runtimes/{}-plain/libtensorflowlite_c.so", std::env::consts::ARCH))
+    checkout(&format!(".kit/runtimes/2.14/{}-plain/libtensorflowlite_c.so", std::env::consts::ARCH))
 }
 
 pub(crate) fn read(path: &Path) -> Case {
@@ -158,7 +158,7 @@ impl Scratch {
         self.path(name)
     }
 
-    /// A case on the C API, with no expectation.
+    /// A case on the C API of 2.14, with no expectation.
     pub(crate) fn case(&self, model: &str, steps: &str) -> PathBuf {
         self.file("case.ron", format!("(version: 1, binding: c, model: {model}, steps: [{steps}])"))
     }
@@ -178,7 +178,12 @@ impl Scratch {
 
 /// The file of a synthesised model, to stand in for a user's.
 pub(crate) fn model_bytes(shape: &[i32]) -> Vec<u8> {
-    scenario::Synthetic::new(scenario::Graph::Increment, scenario::Element::Int32, shape.to_vec()).to_bytes()
+    models::Synthetic::new(models::Graph::Increment, models::Element::Int32, shape.to_vec()).to_bytes()
+}
+
+/// A crop whose corner comes from the caller, who may put it outside the image. The check of that was added after `current`.
+pub(crate) fn cropping_model() -> Vec<u8> {
+    models::Model::Operator(models::OperatorModel::new("SLICE", models::Element::Float32)).to_bytes().unwrap()
 }
 
 /// The real library, with the named fault of `planted.c` around it.
@@ -186,9 +191,9 @@ pub(crate) fn planted(scratch: &Scratch, fault: &str) -> PathBuf {
     planted_around(scratch, fault, std::env::consts::ARCH, &host_library())
 }
 
-/// The same around a library of the kit, such as `aarch64-asan`.
+/// The same around a build of 2.14 in the kit.
 pub(crate) fn planted_in(scratch: &Scratch, fault: &str, arch: &str, build: &str) -> PathBuf {
-    planted_around(scratch, fault, arch, &checkout(&format!(".kit/runtimes/{arch}-{build}/libtflite-runtime.so")))
+    planted_around(scratch, fault, arch, &checkout(&format!(".kit/runtimes/2.14/{arch}-{build}/libtflite-runtime.so")))
 }
 
 fn planted_around(scratch: &Scratch, fault: &str, arch: &str, real: &Path) -> PathBuf {

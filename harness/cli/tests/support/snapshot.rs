@@ -1,11 +1,8 @@
 //! Compares all that a command prints with the files in `tests/snapshots`.
 //!
-//! After a change that is meant, run the tests with `UPDATE_EXPECT=1`, and read the difference in git.
-//! A command may gain JSON fields without an update. It may never lose one, even with an update.
+//! After a change that is meant, run the tests with `INSTA_UPDATE=always`, and read the difference in git.
 
 use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::Command;
 
 use regex::Regex;
 use serde_json::Value;
@@ -15,7 +12,7 @@ use super::{Scratch, checkout, program, said};
 const VARIES: &str = "VARIES";
 
 pub(crate) struct Snapshot<'a> {
-    /// Of the files `NAME.txt` and `NAME.json`.
+    /// Of the files `NAME.snap` and `NAME-json.snap`.
     pub(crate) name: &'a str,
     /// Split at spaces. The command runs in a new folder, which has a link to `corpora`.
     pub(crate) arguments: &'a str,
@@ -36,17 +33,13 @@ impl Default for Snapshot<'_> {
 
 impl Snapshot<'_> {
     pub(crate) fn check(&self) {
-        let file = |extension| checkout(&format!("harness/cli/tests/snapshots/{}.{extension}", self.name));
-
         let mut answer: Value = serde_json::from_str(&self.output(&["--json"])).unwrap();
         self.mask_json(&mut answer);
-        if let Ok(recorded) = std::fs::read(file("json")) {
-            keep_recorded_fields(&mut answer, &serde_json::from_slice(&recorded).unwrap());
-        }
-        compare(&file("json"), &format!("{answer:#}\n"));
-
-        let text = self.mask_text(&self.output(&[]));
-        compare(&file("txt"), &format!("$ tflite-repro {}\n{text}", self.arguments));
+        let text = format!("$ tflite-repro {}\n{}", self.arguments, self.mask_text(&self.output(&[])));
+        insta::with_settings!({ snapshot_path => "../snapshots", prepend_module_to_snapshot => false, omit_expression => true }, {
+            insta::assert_snapshot!(self.name, text);
+            insta::assert_snapshot!(format!("{}-json", self.name), format!("{answer:#}"));
+        });
     }
 
     fn output(&self, more: &[&str]) -> String {
@@ -84,15 +77,6 @@ impl Snapshot<'_> {
     }
 }
 
-/// Fails with the difference between a recording and what was printed now.
-fn compare(recorded: &Path, now: &str) {
-    if std::env::var_os("UPDATE_EXPECT").is_some() {
-        std::fs::write(recorded, now).unwrap();
-    }
-    let scratch = Scratch::new();
-    said(0, Command::new("diff").arg("-u").arg(recorded).arg(scratch.file("now", now)));
-}
-
 /// Masks every value, and cuts every list down to its first item.
 fn keep_only_names(value: &mut Value) {
     match value {
@@ -102,22 +86,5 @@ fn keep_only_names(value: &mut Value) {
         }
         Value::Object(fields) => fields.values_mut().for_each(keep_only_names),
         _ => *value = VARIES.into(),
-    }
-}
-
-/// Drops the fields that were added since the recording, and fails if a recorded one has gone.
-fn keep_recorded_fields(now: &mut Value, recorded: &Value) {
-    match (now, recorded) {
-        (Value::Object(now), Value::Object(recorded)) => {
-            now.retain(|name, _| recorded.contains_key(name));
-            for (name, value) in recorded {
-                let field = now.get_mut(name).unwrap_or_else(|| panic!("the JSON has lost the field {name:?}"));
-                keep_recorded_fields(field, value);
-            }
-        }
-        (Value::Array(now), Value::Array(recorded)) => {
-            now.iter_mut().zip(recorded).for_each(|(now, recorded)| keep_recorded_fields(now, recorded));
-        }
-        _ => {}
     }
 }

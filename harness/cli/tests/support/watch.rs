@@ -88,9 +88,9 @@ pub(crate) enum Library {
 impl Library {
     pub(crate) fn folder(self) -> PathBuf {
         let name = match self {
-            Library::Asan => format!("{}-asan", std::env::consts::ARCH),
-            Library::Plain => format!("{}-plain", std::env::consts::ARCH),
-            Library::Aarch64 => "aarch64-litert".into(),
+            Library::Asan => format!("2.14/{}-asan", std::env::consts::ARCH),
+            Library::Plain => format!("2.14/{}-plain", std::env::consts::ARCH),
+            Library::Aarch64 => "litert-2.0.3/aarch64".into(),
         };
         checkout(".kit/runtimes").join(name).canonicalize().expect("the library is set up")
     }

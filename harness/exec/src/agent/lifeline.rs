@@ -2,9 +2,9 @@
 
 use std::os::fd::BorrowedFd;
 
+use case::protocol::{OUT_OF_PATIENCE, PATIENCE};
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use scenario::protocol::{OUT_OF_PATIENCE, PATIENCE};
 
 use super::{exit_now, exit_with};
 

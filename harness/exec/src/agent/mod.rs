@@ -1,7 +1,6 @@
-//! The process that runs one case for the command line. See `scenario::protocol`.
+//! The process that runs one case for the command line. See `case::protocol`.
 
-#[cfg(feature = "guard-heap")]
-pub(crate) mod guard_heap;
+mod access;
 mod lifeline;
 mod resident;
 mod runtime;
@@ -11,10 +10,10 @@ mod spare;
 use std::io::{BufRead, Write};
 use std::os::fd::BorrowedFd;
 
+use case::protocol::{Event, RESIDENT, Request};
+use case::{Reply, StepKind};
 pub use lifeline::end_with_caller;
 use nix::libc;
-use scenario::protocol::{Event, RESIDENT, Request};
-use scenario::{FaultsToSkip, Reply, StepKind};
 pub use spare::Spare;
 
 use self::runtime::Runtime;
@@ -89,12 +88,15 @@ fn serve() -> Result<(), Box<dyn std::error::Error>> {
     }
     end_with_caller();
     #[cfg(feature = "guard-heap")]
-    guard_heap::set_limit(request.memory_limit as usize);
+    guard_heap::set_limit(request.memory_limit as usize, || {
+        emit_from_stack(&Event::OutOfMemory);
+        exit_now()
+    });
     signals::install()?;
 
     let mut invoking = false;
-    let faults = FaultsToSkip { listed: &request.listed, learnt: &request.learnt };
-    execute_through(runtime.bind(&request.case)?, &request.case, faults, &mut |event| {
+
+    execute_through(runtime.bind(&request.case)?, &request.case, &mut |event| {
         emit(&event);
         match event {
             Event::Next { index } => {

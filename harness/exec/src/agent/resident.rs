@@ -4,10 +4,10 @@ use std::error::Error;
 use std::io::{BufRead, Read, Write};
 use std::time::Duration;
 
+use case::protocol::Event;
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{Pid, dup2_stderr};
-use scenario::protocol::Event;
 
 use super::{RawOutput, emit, exit_now, exit_with};
 

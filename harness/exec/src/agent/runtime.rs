@@ -3,8 +3,8 @@
 use std::error::Error;
 use std::path::Path;
 
-use scenario::protocol::{self, Event};
-use scenario::{Case, Interface};
+use case::protocol::{self, Event};
+use case::{Case, Interface};
 use serde::Deserialize;
 
 use super::unguarded;
@@ -33,7 +33,7 @@ impl Runtime {
         let interface = std::env::var(protocol::INTERFACE).map_or(Ok(Interface::C), |name| name.parse())?;
         #[cfg(feature = "guard-heap")]
         if interface.is_in_wheel() {
-            super::guard_heap::allow_xnnpack_to_read_on();
+            guard_heap::allow_xnnpack_to_read_on();
         }
         Ok(match interface {
             Interface::C | Interface::Jni => Runtime::Library(Box::new(Library::open(protocol::RUNTIME_NAME)?)),

@@ -4,9 +4,9 @@ use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use case::protocol::Event;
 use nix::libc;
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
-use scenario::protocol::Event;
 
 use super::{emit_from_stack, exit_now};
 use crate::library::module_at;
@@ -73,10 +73,12 @@ extern "C" fn handle(number: c_int, info: *mut libc::siginfo_t, context: *mut c_
     let (code, address, machine) =
         unsafe { ((*info).si_code, (*info).si_addr() as u64, &(*context.cast::<libc::ucontext_t>()).uc_mcontext) };
     let Ok(signal) = Signal::try_from(number) else { exit_now() };
+    let is_of_memory = matches!(signal, Signal::SIGSEGV | Signal::SIGBUS) && code > 0;
     emit_from_stack(&Event::Signal {
         name: signal.as_str().into(),
         code: code_name(signal, code).into(),
         address: (code > 0 && code != libc::SI_KERNEL).then_some(address),
+        is_write: is_of_memory.then(|| super::access::is_write(machine, address)).flatten(),
     });
     let pc = registers(machine, |name, value| emit_from_stack(&Event::Register { name: name.into(), value }));
     report_frame(pc as usize);

@@ -1,14 +1,14 @@
 //! A sleeping copy of a campaign's worker, which takes over after a crash. A new libFuzzer would first have to run the
-//! whole corpus again, and on 2.14.1's operators that would be most of a campaign's time.
+//! whole corpus again, and on the operator models that would be most of a campaign's time.
 
 use std::io::{PipeWriter, Read};
 use std::time::{Duration, Instant};
 
+use case::protocol::{RESUME, SPARE_WAITS};
 use nix::libc;
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{ForkResult, Pid, fork};
-use scenario::protocol::{RESUME, SPARE_WAITS};
 
 use super::lifeline::{end_with_caller, next_byte, patience};
 
@@ -42,8 +42,9 @@ impl Spare {
         Spare { sleeping: None, renew_after: RENEW_FIRST_AFTER, takeovers: 0, memory_mib }
     }
 
-    /// Call this between cases, when the library has no threads. It returns true in a spare that has taken over.
-    pub fn renew(&mut self) -> std::io::Result<bool> {
+    /// Call this between cases, when the library has no threads. `inputs` is how many have run.
+    /// It returns true in a spare that has taken over.
+    pub fn renew(&mut self, inputs: u64) -> std::io::Result<bool> {
         let mut has_taken_over = false;
         while self.takeovers < MOST_TAKEOVERS
             && self.sleeping.as_ref().is_none_or(|(.., since)| since.elapsed() > self.renew_after)
@@ -66,7 +67,7 @@ impl Spare {
             }
             drop(pipe);
             alive.read_to_end(&mut Vec::new())?;
-            eprintln!("\n{SPARE_WAITS}");
+            eprintln!("\n{SPARE_WAITS}{inputs}");
             while next_byte(patience()) != RESUME {}
             self.take_over(timer);
             self.renew_after = RENEW_FIRST_AFTER;
@@ -86,6 +87,8 @@ impl Spare {
             while getrusage(UsageWho::RUSAGE_SELF).is_ok_and(|usage| usage.max_rss() >> 10 <= most) {
                 std::thread::sleep(Duration::from_secs(1));
             }
+            // In the words of libFuzzer's own watch, by which a campaign tells it from a crash.
+            eprintln!("ERROR: libFuzzer: out-of-memory (the spare has passed {most} MiB)");
             std::process::abort()
         });
     }

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use std::ffi::{c_char, c_int};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use case::{Handle, Reply, Step, Tensor, TensorFacts, any_of};
 use nix::libc;
-use scenario::{Handle, Reply, Step, Tensor, TensorFacts};
 
 use super::{Binding, Items, unsupported};
 use crate::library::{Object, Runners, element_of};
@@ -204,7 +204,11 @@ impl<'a> CApi<'a> {
                         (core.copy_out)(tensor, buffer.address(), length)
                     })
                 }
-                _ => unreachable!("{} is not a call on a session", step.kind()),
+                any_of! {
+                    MapModel | TruncateModel | UnmapModel | CreateInterpreter | OpenRunner | Compare | MakeBuffer
+                    | MakeArray | ReleaseBuffer | TakeView | ReadView | WriteView | WrapBuffer | DestroyTensorBuffer
+                    | DestroyEnvironment | Race
+                } => unreachable!("{} is not a call on a session", step.kind()),
             }
         }
     }
@@ -242,7 +246,7 @@ impl Binding for CApi<'_> {
                 Reply::Done
             }
             Step::CreateInterpreter { interpreter, model, threads, xnnpack, cancellable } => {
-                let made = self.create(model, threads, scenario::Binding::C.uses_xnnpack(xnnpack), cancellable);
+                let made = self.create(model, threads, case::Binding::C.uses_xnnpack(xnnpack), cancellable);
                 keep(&mut self.sessions, interpreter, made)
             }
             Step::OpenRunner { runner, interpreter, signature } => {
@@ -260,7 +264,11 @@ impl Binding for CApi<'_> {
                 race::run(rounds, (left, call), (right, call));
                 Reply::Done
             }
-            _ => self.call(step, memory),
+            any_of! {
+                TruncateModel | Resize | Allocate | Invoke | Compare | Cancel | Delete | MakeBuffer | MakeArray
+                | ReleaseBuffer | CopyIn | CopyOut | ReadView | WriteView | WrapBuffer | DestroyTensorBuffer
+                | DestroyEnvironment
+            } => self.call(step, memory),
         }
     }
 

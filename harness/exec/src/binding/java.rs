@@ -5,9 +5,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use case::{Backing, Handle, Primitive, Reply, Step, Tensor, TensorFacts, any_of};
 use jni::objects::{JByteBuffer, JIntArray, JObject, JValue, JValueOwned};
 use jni::{InitArgsBuilder, JNIEnv, JavaVM};
-use scenario::{Backing, Element, Handle, Primitive, Reply, Step, Tensor, TensorFacts};
+use models::Element;
 
 use super::{Binding, Items, unsupported};
 use crate::memory::Memory;
@@ -87,7 +88,10 @@ impl Java {
             Step::CopyOut { on, output, buffer, .. } => vec![on.into(), output.into(), buffer.into()],
             Step::TakeView { view, on, tensor, .. } => [&[view.into()], &place(on, tensor)[..]].concat(),
             Step::ReadView { view, buffer, .. } => vec![view.into(), buffer.into()],
-            _ => unreachable!("{} is not a call of the driver", step.kind()),
+            any_of! {
+                MapModel | TruncateModel | UnmapModel | OpenRunner | Compare | Cancel | MakeBuffer | MakeArray
+                | ReleaseBuffer | WriteView | WrapBuffer | DestroyTensorBuffer | DestroyEnvironment | Race
+            } => unreachable!("{} is not a call of the driver", step.kind()),
         };
         self.send(&step.kind().to_string(), &numbers, None)
     }
@@ -102,7 +106,11 @@ impl Java {
             Step::ReadView { buffer, as_references, .. } if *as_references || self.arrays.contains(buffer) => {
                 Some("Java reads a view as bytes, into a ByteBuffer")
             }
-            _ => step.raced().find_map(|call| self.lacks(call)),
+            any_of! {
+                MapModel | TruncateModel | UnmapModel | CreateInterpreter | Resize | Allocate | Invoke | Compare
+                | Delete | MakeBuffer | MakeArray | ReleaseBuffer | CopyIn | CopyOut | TakeView | ReadView
+                | WrapBuffer | DestroyTensorBuffer | DestroyEnvironment | Race
+            } => step.raced().find_map(|call| self.lacks(call)),
         }
     }
 
@@ -137,7 +145,11 @@ impl Binding for Java {
                 race::run(rounds, (left, call), (right, call));
                 Reply::Done
             }
-            _ => self.call(step),
+            any_of! {
+                TruncateModel | OpenRunner | Resize | Allocate | Invoke | Compare | Cancel | Delete | MakeBuffer
+                | MakeArray | ReleaseBuffer | CopyIn | CopyOut | TakeView | ReadView | WriteView | WrapBuffer
+                | DestroyTensorBuffer | DestroyEnvironment
+            } => self.call(step),
         }
     }
 

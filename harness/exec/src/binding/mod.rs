@@ -8,9 +8,9 @@ mod python;
 #[cfg(feature = "tflitec")]
 mod safe;
 
+use case::{Case, Handle, Reply, Step, Tensor, TensorFacts};
 pub(crate) use compiled::CompiledModel;
 pub(crate) use python::Python;
-use scenario::{Case, Handle, Reply, Step, Tensor, TensorFacts};
 
 use crate::memory::Memory;
 use crate::{Error, Library};
@@ -53,11 +53,11 @@ pub(crate) trait Binding {
 /// The case's binding, if it is one that calls this library.
 pub(crate) fn open<'a>(library: &'a Library, case: &'a Case) -> Result<Box<dyn Binding + 'a>, Error> {
     match case.binding {
-        scenario::Binding::C => Ok(Box::new(c::CApi::new(library))),
+        case::Binding::C => Ok(Box::new(c::CApi::new(library))),
         #[cfg(feature = "tflitec")]
-        scenario::Binding::Tflitec => Ok(Box::new(safe::Tflitec::new(&case.model))),
+        case::Binding::Tflitec => Ok(Box::new(safe::Tflitec::new(&case.model))),
         #[cfg(feature = "java")]
-        scenario::Binding::Java => Ok(Box::new(java::Java::start(library.path()?.parent().unwrap_or("/".as_ref()))?)),
+        case::Binding::Java => Ok(Box::new(java::Java::start(library.path()?.parent().unwrap_or("/".as_ref()))?)),
         other => Err(Error::NoBinding(other)),
     }
 }

@@ -4,7 +4,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use scenario::{Element, Handle, Length, Reply, Step, Tensor, TensorFacts};
+use case::{Handle, Length, Reply, Step, Tensor, TensorFacts, any_of};
+use models::Element;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -81,7 +82,11 @@ impl<'a> Python<'a> {
             Step::ReadView { buffer, .. } | Step::WriteView { buffer, .. } if self.arrays.contains(&buffer) => {
                 Some("a view is copied to or from a buffer, and not an array")
             }
-            _ => step.raced().find_map(|call| self.lacks(call, memory)),
+            any_of! {
+                MapModel | TruncateModel | UnmapModel | CreateInterpreter | Resize | Allocate | Invoke | Compare
+                | Delete | MakeBuffer | MakeArray | ReleaseBuffer | CopyIn | CopyOut | TakeView | ReadView | WriteView
+                | WrapBuffer | DestroyTensorBuffer | DestroyEnvironment | Race
+            } => step.raced().find_map(|call| self.lacks(call, memory)),
         }
     }
 
@@ -115,7 +120,7 @@ impl<'a> Python<'a> {
             Step::CreateInterpreter { interpreter, model, threads, xnnpack, .. } => {
                 // One thread is the default, and the wheel 1.1.0 fails whenever it is given a number.
                 let threads = (threads > 1).then_some(threads);
-                json!(["create", interpreter, model, threads, scenario::Binding::Python.uses_xnnpack(xnnpack)])
+                json!(["create", interpreter, model, threads, case::Binding::Python.uses_xnnpack(xnnpack)])
             }
             Step::Resize { on, input, ref shape } => json!(["resize", on, input, shape]),
             Step::Allocate { on } => json!(["allocate", on]),
@@ -135,7 +140,10 @@ impl<'a> Python<'a> {
             }
             Step::ReadView { view, buffer, .. } => json!(["read_view", view, address(buffer), length()]),
             Step::WriteView { buffer, view } => json!(["write_view", view, address(buffer), length()]),
-            _ => unreachable!("{} is not a call of the driver", step.kind()),
+            any_of! {
+                TruncateModel | UnmapModel | OpenRunner | Compare | Cancel | MakeBuffer | MakeArray | ReleaseBuffer
+                | WrapBuffer | DestroyTensorBuffer | DestroyEnvironment | Race
+            } => unreachable!("{} is not a call of the driver", step.kind()),
         }
     }
 
@@ -171,7 +179,11 @@ impl Binding for Python<'_> {
                 self.race(left, right, *rounds, memory);
                 Reply::Done
             }
-            _ => send(self.driver, &self.call(step, memory)),
+            any_of! {
+                MapModel | TruncateModel | CreateInterpreter | OpenRunner | Resize | Allocate | Invoke | Compare
+                | Cancel | Delete | MakeBuffer | MakeArray | ReleaseBuffer | CopyIn | CopyOut | TakeView | ReadView
+                | WriteView | WrapBuffer | DestroyTensorBuffer | DestroyEnvironment
+            } => send(self.driver, &self.call(step, memory)),
         };
         if reply == Reply::Done {
             self.note(step);

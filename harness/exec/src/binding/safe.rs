@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use case::{Claim, Handle, Reply, Step, TensorFacts, any_of};
 use memmap2::Mmap;
-use scenario::{Claim, Element, Handle, Reply, Step, TensorFacts};
+use models::Element;
 use self_cell::self_cell;
 use tflitec::interpreter::{Interpreter, Options};
 use tflitec::model::Model;
@@ -71,12 +72,12 @@ impl Session {
         }
     }
 
-    fn tensor(&self, tensor: scenario::Tensor) -> Result<Tensor<'_>> {
+    fn tensor(&self, tensor: case::Tensor) -> Result<Tensor<'_>> {
         match (self.runner(), tensor) {
-            (None, scenario::Tensor::Input(index)) => self.interpreter().input(index.into()),
-            (None, scenario::Tensor::Output(index)) => self.interpreter().output(index.into()),
-            (Some(it), scenario::Tensor::Input(index)) => it.get_input_tensor(it.get_input_name(index.into())),
-            (Some(it), scenario::Tensor::Output(index)) => it.get_output_tensor(it.get_output_name(index.into())),
+            (None, case::Tensor::Input(index)) => self.interpreter().input(index.into()),
+            (None, case::Tensor::Output(index)) => self.interpreter().output(index.into()),
+            (Some(it), case::Tensor::Input(index)) => it.get_input_tensor(it.get_input_name(index.into())),
+            (Some(it), case::Tensor::Output(index)) => it.get_output_tensor(it.get_output_name(index.into())),
         }
     }
 
@@ -90,8 +91,8 @@ impl Session {
 }
 
 pub(super) struct Tflitec<'a> {
-    spec: &'a scenario::Model,
-    ports: Vec<scenario::Port>,
+    spec: &'a models::Model,
+    ports: Vec<models::Port>,
     models: BTreeMap<Handle, Arc<ModelCell>>,
     sessions: BTreeMap<Handle, Session>,
     views: BTreeMap<Handle, ViewCell>,
@@ -122,7 +123,7 @@ fn slice(memory: &mut Memory, buffer: Handle, claim: Claim, tensor_bytes: usize)
 }
 
 impl<'a> Tflitec<'a> {
-    pub(super) fn new(spec: &'a scenario::Model) -> Self {
+    pub(super) fn new(spec: &'a models::Model) -> Self {
         let (models, sessions, views, parents, resized) = Default::default();
         Tflitec { spec, ports: spec.ports(), models, sessions, views, parents, resized }
     }
@@ -190,7 +191,10 @@ impl<'a> Tflitec<'a> {
             }
             Step::Cancel { .. } => return Err(unsupported("tflitec has no cancel")),
             Step::Race { ref left, ref right, rounds } => self.race(left, right, rounds)?,
-            _ => self.copy(step, memory)?,
+            any_of! {
+                TruncateModel | Compare | MakeBuffer | MakeArray | ReleaseBuffer | CopyIn | CopyOut | ReadView
+                | WriteView | WrapBuffer | DestroyTensorBuffer | DestroyEnvironment
+            } => self.copy(step, memory)?,
         }
         Ok(())
     }
@@ -198,7 +202,7 @@ impl<'a> Tflitec<'a> {
     fn copy(&self, step: &Step, memory: &mut Memory) -> Attempt<()> {
         match *step {
             Step::CopyIn { buffer, on, input, claim } => {
-                let (session, tensor) = (get(&self.sessions, on)?, scenario::Tensor::Input(input));
+                let (session, tensor) = (get(&self.sessions, on)?, case::Tensor::Input(input));
                 let known = usize::from(input) < self.count(on, Items::Inputs);
                 let bytes = known.then(|| self.describe(on, tensor)).flatten().map_or(0, |it| it.bytes as usize);
                 let data = slice(memory, buffer, claim, bytes)?;
@@ -209,7 +213,7 @@ impl<'a> Tflitec<'a> {
             }
             // tflitec gives out a slice, and leaves this copy and its check to the caller.
             Step::CopyOut { on, output, buffer, claim } => {
-                let tensor = accepted(get(&self.sessions, on)?.tensor(scenario::Tensor::Output(output)))?;
+                let tensor = accepted(get(&self.sessions, on)?.tensor(case::Tensor::Output(output)))?;
                 let data = tensor.data::<u8>();
                 let to = slice(memory, buffer, claim, data.len())?;
                 (to.len() == data.len()).then(|| to.copy_from_slice(data)).ok_or(Reply::Refused)
@@ -231,7 +235,11 @@ impl<'a> Tflitec<'a> {
                 let from = slice(memory, buffer, Claim::Size, 0)?;
                 accepted(tensor.set_data(&from[..from.len().min(tensor.data::<u8>().len())]))
             }
-            _ => unreachable!("{} is not a copy", step.kind()),
+            any_of! {
+                MapModel | TruncateModel | UnmapModel | CreateInterpreter | OpenRunner | Resize | Allocate | Invoke
+                | Compare | Cancel | Delete | MakeBuffer | MakeArray | ReleaseBuffer | TakeView | WrapBuffer
+                | DestroyTensorBuffer | DestroyEnvironment | Race
+            } => unreachable!("{} is not a copy", step.kind()),
         }
     }
 
@@ -266,7 +274,7 @@ impl<'a> Tflitec<'a> {
         let session = self.sessions.get(&on)?;
         let (element, shape) = match self.spec {
             // Only a synthesised model is sure to order a signature's inputs as the interpreter does.
-            scenario::Model::File(_) => session.runner().is_none().then_some((None, Vec::new()))?,
+            models::Model::File(_) => session.runner().is_none().then_some((None, Vec::new()))?,
             _ => self.ports.get(usize::from(input)).map(|port| (Some(port.element), port.shape.clone()))?,
         };
         let bytes = match session.interpreter().copy::<u8>(&[], input.into()).map_err(|error| error.kind()) {
@@ -284,7 +292,7 @@ impl Binding for Tflitec<'_> {
     }
 
     fn write(&self, on: Handle, input: u8, bytes: &[u8]) {
-        let _ = self.sessions[&on].tensor(scenario::Tensor::Input(input)).and_then(|tensor| tensor.set_data(bytes));
+        let _ = self.sessions[&on].tensor(case::Tensor::Input(input)).and_then(|tensor| tensor.set_data(bytes));
     }
 
     fn count(&self, on: Handle, items: Items) -> usize {
@@ -298,7 +306,7 @@ impl Binding for Tflitec<'_> {
         }
     }
 
-    fn describe(&self, on: Handle, tensor: scenario::Tensor) -> Option<TensorFacts> {
+    fn describe(&self, on: Handle, tensor: case::Tensor) -> Option<TensorFacts> {
         match (self.sessions[&on].tensor(tensor), tensor) {
             (Ok(tensor), _) => Some(TensorFacts {
                 bytes: tensor.data::<u8>().len() as u64,
@@ -315,12 +323,12 @@ impl Binding for Tflitec<'_> {
                 },
                 shape: tensor.shape().dimensions().iter().map(|&size| size as i32).collect(),
             }),
-            (Err(_), scenario::Tensor::Input(input)) => self.describe_unallocated(on, input),
-            (Err(_), scenario::Tensor::Output(_)) => None,
+            (Err(_), case::Tensor::Input(input)) => self.describe_unallocated(on, input),
+            (Err(_), case::Tensor::Output(_)) => None,
         }
     }
 
-    fn peek(&self, on: Handle, tensor: scenario::Tensor) -> Option<Vec<u8>> {
+    fn peek(&self, on: Handle, tensor: case::Tensor) -> Option<Vec<u8>> {
         Some(self.sessions[&on].tensor(tensor).ok()?.data::<u8>().to_vec())
     }
 }

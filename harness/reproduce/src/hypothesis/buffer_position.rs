@@ -1,6 +1,6 @@
 //! A Java buffer is not rewound, and so has less room than its capacity.
 
-use scenario::Backing;
+use case::Backing;
 use triage::Phase;
 
 use super::test::{Kotlin, Test};

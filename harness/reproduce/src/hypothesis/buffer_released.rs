@@ -1,6 +1,6 @@
 //! The buffer's memory is released before or during the copy.
 
-use scenario::Rule;
+use case::Rule;
 use triage::Phase;
 
 use super::test::{Kotlin, Test};

@@ -1,6 +1,6 @@
 //! The buffer is shorter than the bytes that are copied.
 
-use scenario::{Backing, Claim, Rule, Size};
+use case::{Backing, Claim, Rule, Size};
 use triage::Phase;
 
 use super::test::{Kotlin, Test};

@@ -3,7 +3,7 @@
 //! A close on another thread, in the middle of a copy, cannot be timed. A view that is taken before the close, and copied
 //! after it, stands for that.
 
-use scenario::{Rule, Step, Steps};
+use case::{Rule, Step, Steps};
 use triage::Phase;
 
 use super::test::{Kotlin, Test};

@@ -1,6 +1,6 @@
 //! The runtime lacks an operator that the model needs, or that version of it.
 
-use scenario::{Edit, Element, Model, OperatorModel, forms};
+use models::{Edit, Element, Model, OperatorModel, forms};
 use triage::{Phase, Report};
 
 use super::test::Test;

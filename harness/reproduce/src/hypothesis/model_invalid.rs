@@ -1,6 +1,6 @@
 //! The bytes are not a whole TFLite model.
 
-use scenario::{Length, Steps};
+use case::{Length, Steps};
 use triage::Phase;
 
 use super::test::Test;

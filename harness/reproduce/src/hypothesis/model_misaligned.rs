@@ -1,6 +1,6 @@
 //! The model lies at a misaligned address. Only 32-bit Arm is sure to fault on that, and no target runs it.
 
-use scenario::{Length, Steps};
+use case::{Length, Steps};
 use triage::Phase;
 
 use super::test::Test;

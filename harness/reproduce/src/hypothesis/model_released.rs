@@ -1,6 +1,6 @@
 //! The model's bytes are freed or unmapped while they are in use.
 
-use scenario::{Length, Rule, Steps};
+use case::{Length, Rule, Steps};
 use triage::Phase;
 
 use super::test::{Kotlin, Test};

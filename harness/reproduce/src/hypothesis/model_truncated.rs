@@ -1,6 +1,6 @@
 //! The model's file is cut short while it is mapped. A file that was short from the start is `model_invalid`'s to try.
 
-use scenario::{Length, Rule, Steps};
+use case::{Length, Rule, Steps};
 use triage::Phase;
 
 use super::test::{Kotlin, Test};

@@ -1,6 +1,6 @@
 //! A tensor is used before it is allocated.
 
-use scenario::Rule;
+use case::Rule;
 use triage::Phase;
 
 use super::test::Test;

@@ -1,6 +1,6 @@
 //! Two threads use one interpreter at the same time.
 
-use scenario::{Rule, Steps};
+use case::{Rule, Steps};
 use triage::Phase;
 
 use super::test::{Kotlin, Test};

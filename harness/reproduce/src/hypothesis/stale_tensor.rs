@@ -1,6 +1,6 @@
 //! A pointer to a tensor's data is kept after the tensor has moved.
 
-use scenario::Rule;
+use case::Rule;
 use triage::Phase;
 
 use super::test::{Kotlin, Test};

@@ -1,6 +1,6 @@
 //! What a hypothesis's file declares.
 
-use scenario::Rule;
+use case::Rule;
 use serde::Serialize;
 use triage::Phase;
 

@@ -1,13 +1,13 @@
 //! What a stack says, in terms that hold across builds, debuggers and architectures.
 
+use case::StepKind;
 use runner::Run;
-use scenario::StepKind;
 use triage::{Frame, Phase, phase_of};
 
 use crate::operators::kernel_namespace;
 
 /// A frame of a run, as a report would give it.
-pub(super) fn as_reported(frame: &runner::Frame) -> Frame {
+pub(super) fn as_reported(frame: &common::Frame) -> Frame {
     let mut reported = Frame::default();
     reported.function.clone_from(&frame.function);
     reported.file.clone_from(&frame.file);
@@ -22,7 +22,7 @@ pub(super) fn site(frames: &[Frame]) -> Option<&Frame> {
 
 /// The same for a run, with the functions that it is inlined into. Another build may show any one of them.
 /// Empty when the crash is in the harness's own code, which stands for the app's.
-pub(super) fn sites_of(frames: &[runner::Frame]) -> Vec<Frame> {
+pub(super) fn sites_of(frames: &[common::Frame]) -> Vec<Frame> {
     let mut sites = Vec::new();
     for frame in frames {
         let reported = as_reported(frame);

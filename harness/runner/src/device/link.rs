@@ -4,10 +4,11 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::anyhow;
+use common::text::shell_word;
+use common::{Failure, Result, Scratch};
 use regex::Regex;
 
-use crate::text::shell_word;
-use crate::{Failure, Result, Scratch, process};
+use crate::process;
 
 /// What a device gets to answer in, beyond the time that its work may take.
 pub(crate) const SLACK: Duration = Duration::from_secs(40);

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Context;
-use scenario::{Case, limits};
+use case::{Case, limits};
+use common::{Classify, Result, files};
 use sha2::Digest;
 
 use super::Device;
-use crate::{Classify, Result, files};
 
 /// Names in one command.
 const BATCH: usize = 60;
@@ -68,9 +68,9 @@ impl Mirror {
         format!("../{}/", self.there)
     }
 
-    /// Sends the faults to skip. libFuzzer ignores a write that fails, so this is also where a full disk shows.
-    pub fn teach(&self) -> Result<()> {
-        self.device.put(&format!("{}/learnt.ron", self.there), &self.here.join("learnt.ron"))
+    /// Sends a file of the campaign's folder. libFuzzer ignores a write that fails, so this is also where a full disk shows.
+    pub fn send(&self, name: &str) -> Result<()> {
+        self.device.put(&format!("{}/{name}", self.there), &self.here.join(name))
     }
 
     /// Brings back the new inputs. One that is still being written is no case yet, and waits for the next time.

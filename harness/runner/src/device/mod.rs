@@ -20,8 +20,9 @@ use parts::{PROGRAM, Parts};
 use serde::{Deserialize, Serialize};
 use sha2::Digest;
 
-use crate::text::shell_word;
-use crate::{Arch, Classify, Detector, Failure, Profile, Progress, Result, files};
+use crate::{Arch, Detector, Profile};
+use common::text::shell_word;
+use common::{Classify, Failure, Progress, Result, files};
 
 /// What a result or a bundle says of its device. The address is the user's own, and stays out.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -5,9 +5,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use case::protocol::RUNTIME_NAME;
 use object::read::elf::{Dyn, ElfFile64};
 use object::{Endianness, Object, ObjectSection, elf};
-use scenario::protocol::RUNTIME_NAME;
 use tempfile::NamedTempFile;
 
 pub(super) const PROGRAM: &str = "program";

@@ -5,9 +5,9 @@ use std::path::Path;
 use std::process::{Command, ExitStatus};
 
 use anyhow::Context;
+use common::{Classify, Result};
 
 use super::Device;
-use crate::{Classify, Result};
 
 /// How much of a file one script brings back, so that each has its own timeout.
 const PIECE_BYTES: usize = 1 << 22;

@@ -1,11 +1,11 @@
 //! Proves a profile: its own detector must see each planted fault, and no fault in a clean control.
 
-use scenario::{Binding, Case};
+use case::{Binding, Case};
+use common::{Failure, Result};
 use serde::Serialize;
 
 use crate::{
-    Arch, Detector, Execute, Failure, Missing, Profile, Result, Run, Runner, RuntimeChoice, RuntimeId, Settings,
-    Target, Xnnpack, describe,
+    Arch, Detector, Execute, Job, Missing, Profile, Run, Runner, RuntimeId, Settings, Target, Xnnpack, describe,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
@@ -20,7 +20,7 @@ pub enum Status {
 
 #[derive(Serialize)]
 pub struct Examination {
-    /// The profile's, with `@RUNTIME` when that runtime was examined unasked, beside the profile's own.
+    /// The profile's.
     pub name: String,
     /// Absent for a user's library, and for a profile that could not start.
     runtime: Option<String>,
@@ -123,7 +123,7 @@ fn checks(detector: Detector) -> Vec<Check> {
 
 /// With `is_required`, a profile that cannot load the chosen runtime is the user's mistake, and not only unavailable.
 pub fn examine(profile: Profile, settings: &Settings, is_required: bool) -> Result<Examination> {
-    let (status, failure) = match Runner::new(profile, settings) {
+    let (status, failure) = match Runner::new(profile, settings, Job::through(Binding::C)) {
         Ok(mut runner) => return prove(&mut runner),
         Err(failure @ Failure::Input(_)) if is_required => return Err(failure),
         // On a device, all but a missing part is the device's failure.
@@ -141,21 +141,11 @@ pub fn examine(profile: Profile, settings: &Settings, is_required: bool) -> Resu
     })
 }
 
-/// Examines the profile on the runtime that fuzzing uses, if that is set up for it.
-pub fn examine_for_fuzzing(profile: Profile, settings: &Settings) -> Result<Option<Examination>> {
-    let runtime = RuntimeId::for_fuzzing();
-    let settings = settings.with_runtime(RuntimeChoice::Named(runtime));
-    if settings.kit.find(&settings.target_of(profile).folder()).is_none() {
-        return Ok(None);
-    }
-    Ok(Some(Examination { name: format!("{profile}@{runtime}"), ..examine(profile, &settings, false)? }))
-}
-
 fn prove(runner: &mut Runner) -> Result<Examination> {
     let profile = runner.profile();
     runner.settings().progress.say(format!("proving {profile}"));
     let mut checks = checks(profile.detector());
-    if runner.runtime() == Some(RuntimeId::for_fuzzing()) {
+    if runner.runtime() == Some(RuntimeId::newest_from_source()) {
         checks.extend(checks_of_xnnpack(runner.target()));
     }
     let (mut checked, mut problems, mut runtime) = (Vec::new(), Vec::new(), String::new());

@@ -1,10 +1,10 @@
 //! What the trials say about a fault.
 
-use scenario::{Blame, Case, Expect};
+use case::{Blame, Case, Expect, Reply, StepKind};
 use serde::Serialize;
 
 use super::trial::{Standing, Trial, failure_of};
-use crate::RuntimeId;
+use crate::{Run, RuntimeId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -86,6 +86,17 @@ impl Answer {
             fixed_by,
             releases: trials,
         }
+    }
+
+    /// Whether Google's newest release refuses to allocate or to invoke where this run of the case went on to its fault.
+    /// Silence would prove nothing, since that build has no sanitizer.
+    pub fn newest_refuses(&self, case: &Case, run: &Run) -> bool {
+        let is_new_check = |&number: &usize| {
+            let is_of_kernels = matches!(case.steps[number - 1].kind(), StepKind::Allocate | StepKind::Invoke);
+            is_of_kernels && run.steps.get(number - 1).is_some_and(|record| record.reply != Some(Reply::Refused))
+        };
+        let newest = self.releases.iter().find(|trial| trial.name == RuntimeId::newest_wheel());
+        newest.is_some_and(|trial| trial.standing == Standing::NoFault && trial.refused.iter().any(is_new_check))
     }
 
     /// The verdict for people. It holds only our own words and the names of releases.

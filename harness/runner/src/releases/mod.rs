@@ -9,13 +9,14 @@ mod tests;
 mod trial;
 
 use anyhow::anyhow;
-use scenario::{Binding, Case, Interface};
+use case::{Binding, Case, Interface};
 
 pub use answer::{Answer, Verdict};
 pub use search::Extent;
 pub use trial::{Standing, Trial};
 
-use crate::{Arch, Detector, Failure, Profile, Result, Runner, RuntimeChoice, RuntimeId, Settings, Wheel};
+use crate::{Arch, Detector, Job, Profile, Runner, RuntimeId, Settings, Wheel};
+use common::{Failure, Result};
 
 /// Google's releases that can run a binding's cases on this architecture, the oldest first.
 pub fn all(binding: Binding, arch: Arch) -> Vec<RuntimeId> {
@@ -49,7 +50,7 @@ pub fn compare(case: &Case, arch: Arch, settings: &Settings, extent: Extent) -> 
     let recorded = case.runtime.as_deref().and_then(|name| name.parse().ok());
     let trials = search::search(&at_hand, recorded, extent, &mut |release| {
         settings.progress.say(format!("trying {release}"));
-        let mut runner = Runner::new(profile, &settings.with_runtime(RuntimeChoice::Named(release)))?;
+        let mut runner = Runner::new(profile, &settings.on(release), Job::through(case.binding))?;
         Trial::make(release, case, &mut runner)
     })?;
     Ok(Answer::conclude(case, &releases, trials))

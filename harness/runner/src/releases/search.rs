@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use common::Result;
+
 use super::trial::{Standing, Trial};
-use crate::{Result, RuntimeId};
+use crate::RuntimeId;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extent {
     /// Bisects, and then checks the release on either side of the change.
     Bisect,
     All,
+    Newest,
 }
 
 struct Search<'a> {
@@ -76,6 +79,7 @@ pub(super) fn search(
     let mut search = Search { releases, make, trials: BTreeMap::new() };
     match extent {
         Extent::Bisect => search.bisect(recorded)?,
+        Extent::Newest => (0..releases.len()).rev().take(1).try_for_each(|index| search.trial(index).map(drop))?,
         Extent::All => (0..releases.len()).try_for_each(|index| search.trial(index).map(drop))?,
     }
     Ok(search.trials.into_values().collect())

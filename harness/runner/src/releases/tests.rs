@@ -4,11 +4,12 @@
 
 use std::time::Duration;
 
-use scenario::{Binding, Case};
+use case::{Binding, Case};
+use common::Result;
 
 use super::search::search;
 use super::{Answer, Extent, Trial, Verdict, all};
-use crate::{Arch, Execute, Result, Run, RuntimeId};
+use crate::{Arch, Execute, Run, RuntimeId};
 
 const SIGFPE: &str = include_str!("../../tests/recorded/sigfpe.json");
 const STRAY_ACCESS: &str = include_str!("../../tests/recorded/stray-access.json");

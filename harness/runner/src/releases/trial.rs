@@ -1,14 +1,11 @@
 //! What one release does with a case.
 
-use scenario::{Blame, Case, Expect, Reply, StepKind};
+use case::{Blame, Case, Expect, Reply, StepKind};
+use common::Result;
 use serde::Serialize;
-use triage::Signal;
 
 use crate::replay::replay;
-use crate::{Class, Execute, Outcome, Result, Run, RuntimeId};
-
-/// An address below this one is a null pointer with an offset, which faults in any process.
-const NULL_PAGE: u64 = 4096;
+use crate::{Class, Execute, Outcome, Run, RuntimeId};
 
 /// How a run bears on the case's fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -65,12 +62,8 @@ fn is_the_failure(run: &Run, expected: Option<&Expect>) -> bool {
 
 /// Whether a stray access faults depends on what lies beside it, and whether a race does on the scheduler.
 fn may_hide(case: &Case, run: &Run) -> bool {
-    let is_luck = run.crash.as_ref().is_some_and(|crash| match crash.class {
-        Class::Signal(Signal::Segv | Signal::Bus) => crash.fault_address.is_none_or(|address| address.0 >= NULL_PAGE),
-        Class::Signal(Signal::Abrt) => run.noticed_damage(),
-        _ => false,
-    });
-    is_luck || case.has_race()
+    let is_stray = run.crash.as_ref().is_some_and(|crash| crash.kind().is_stray_access());
+    is_stray || run.noticed_damage() || case.has_race()
 }
 
 fn steps_where(run: &Run, is_wanted: fn(&Reply) -> bool) -> Vec<usize> {

@@ -1,9 +1,9 @@
-//! Whose fault a run shows, and the signature by which that fault is known again.
+//! Whose fault a run shows, and that fault in one line.
 
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use scenario::{Binding, Blame, Rule};
+use case::{Binding, Blame, Rule};
 
 use super::crash::{Class, Crash};
 use super::crash_text;
@@ -56,7 +56,7 @@ pub(super) fn signature(run: &Run) -> Option<String> {
     let or_dash = |text: Option<String>| text.filter(|text| !text.is_empty()).unwrap_or("-".into());
     let step = run.step_kind.map_or("clean_up".into(), |kind| kind.to_string());
     let rule = or_dash(run.rule.map(|rule| rule.to_string()));
-    // Where a forbidden race goes wrong, or memory runs out, is chance and no part of the fault's identity.
+    // Where a forbidden race goes wrong, or memory runs out, is chance.
     let is_chance = run.outcome == Outcome::OutOfMemory || run.rule == Some(Rule::SharedAcrossThreads);
     let Some(crash) = run.crash.as_ref().filter(|_| !is_chance) else {
         return Some(format!("{} - {step} {rule} -", run.outcome));
@@ -70,11 +70,12 @@ pub(super) fn signature(run: &Run) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use scenario::StepKind;
+    use case::StepKind;
     use triage::Signal;
 
     use super::*;
-    use crate::{Frame, LoadedLibrary, Xnnpack};
+    use crate::{LoadedLibrary, Xnnpack};
+    use common::Frame;
 
     const LIBRARY: &str = "/kit/libtensorflowlite_c.so";
 
@@ -91,6 +92,7 @@ mod tests {
         let frames = stack.iter().map(frame).collect();
         Run {
             outcome: Outcome::Crash,
+            key: None,
             signature: None,
             blame: None,
             rule: None,
@@ -100,7 +102,12 @@ mod tests {
             buffer_bytes: None,
             exception: None,
             crash: Some(Crash { frames, ..Crash::new(Class::Signal(Signal::Segv), None) }),
-            runtime: LoadedLibrary { library: LIBRARY.into(), version: "2.14.1".into(), has_xnnpack: false },
+            runtime: LoadedLibrary {
+                name: None,
+                library: LIBRARY.into(),
+                version: "2.14.1".into(),
+                has_xnnpack: false,
+            },
             device: None,
             xnnpack: Xnnpack::Off,
             threads_seen: 1,

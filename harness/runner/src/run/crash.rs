@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 use std::os::unix::process::ExitStatusExt;
 
-use scenario::protocol::Event;
-use scenario::{Facts, StepKind};
+use case::protocol::Event;
+use case::{Facts, StepKind};
+use common::{Address, Frame, Symbols};
 use serde::{Deserialize, Serialize};
 use triage::{Access, CopyFault, ModuleOffset, SanitizerReport, Side, Signal};
 
 use crate::agent::Transcript;
-use common::{Address, Frame, Symbols};
+
+/// An address below this is a null pointer with an offset, which faults in any process.
+pub const NULL_PAGE: u64 = 4096;
 
 /// A number that is shown in hexadecimal, in JSON too.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -44,7 +47,9 @@ pub enum Class {
     Panic,
     #[serde(untagged)]
     Signal(Signal),
-    /// A sanitizer's own word for the fault, such as `heap-use-after-free`, or the name of the oracle that failed.
+    #[serde(untagged)]
+    Oracle(case::Check),
+    /// A sanitizer's own word for the fault, such as `heap-use-after-free`.
     #[serde(untagged)]
     Detected(String),
 }
@@ -54,6 +59,7 @@ impl std::fmt::Display for Class {
         match self {
             Class::Panic => out.write_str("panic"),
             Class::Signal(signal) => signal.fmt(out),
+            Class::Oracle(check) => check.fmt(out),
             Class::Detected(name) => out.write_str(name),
         }
     }
@@ -77,7 +83,7 @@ pub struct Crash {
 }
 
 impl Crash {
-    pub(super) fn new(class: Class, message: Option<String>) -> Crash {
+    pub fn new(class: Class, message: Option<String>) -> Crash {
         Crash {
             signal: if let Class::Signal(signal) = class { Some(signal) } else { None },
             class,
@@ -91,6 +97,11 @@ impl Crash {
             freed_at: Vec::new(),
             allocated_at: Vec::new(),
         }
+    }
+
+    pub fn is_through_null(&self) -> bool {
+        matches!(self.class, Class::Signal(Signal::Segv | Signal::Bus))
+            && self.fault_address.is_some_and(|Hex(address)| address < NULL_PAGE)
     }
 
     /// The crash of an agent that did not finish, if it was one.
@@ -110,7 +121,7 @@ impl Crash {
         })
     }
 
-    fn of_sanitizer(report: SanitizerReport, symbols: &mut Symbols) -> Crash {
+    pub(crate) fn of_sanitizer(report: SanitizerReport, symbols: &mut Symbols) -> Crash {
         let mut frames = |stack: Vec<ModuleOffset>| {
             let address = |ModuleOffset { module, offset }| Address { module, offset, in_memcpy: false };
             symbols.frames(&stack.into_iter().map(address).collect::<Vec<_>>())
@@ -121,13 +132,18 @@ impl Crash {
             frames: frames(report.stack),
             freed_at: frames(report.freed_at),
             allocated_at: frames(report.allocated_at),
-            ..Crash::new(Class::Detected(report.class), None)
+            // In a fuzzer, the sanitizer reports signals too.
+            ..Crash::new(
+                format!("SIG{}", report.class).parse().map_or(Class::Detected(report.class), Class::Signal),
+                None,
+            )
         }
     }
 
     fn of_handled_signal(transcript: &Transcript, symbols: &mut Symbols) -> Option<Crash> {
         let mut crash = transcript.events.iter().find_map(|event| match event {
-            Event::Signal { name, code, address } => Some(Crash {
+            Event::Signal { name, code, address, is_write } => Some(Crash {
+                access: is_write.map(|is_write| if is_write { Access::Write } else { Access::Read }),
                 code: Some(code.to_string()),
                 fault_address: address.map(Hex),
                 ..Crash::new(Class::Signal(name.parse().ok()?), None)

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use super::crash::Crash;
-use crate::text::row;
 use common::Frame;
+use common::text::row;
+
+use super::crash::Crash;
 
 pub(crate) fn file_name(path: &Path) -> impl std::fmt::Display {
     path.file_name().unwrap_or_default().display()

@@ -1,14 +1,14 @@
 //! Turns all that an agent said into a run.
 
 use anyhow::{Context, Result, bail};
-use scenario::protocol::Event;
-use scenario::{Case, Reply, Rule, Step, Verdict};
+use case::protocol::Event;
+use case::{Case, Reply, Rule, Step, Verdict};
+use common::Symbols;
 
 use super::blame;
 use super::crash::{Class, Crash};
 use super::result::{LoadedLibrary, Outcome, Record, Run, Xnnpack};
 use crate::agent::Transcript;
-use common::Symbols;
 
 /// The rule that a step broke, unless the binding or the library stopped it.
 fn rule_broken_by(record: &Record) -> Option<Rule> {
@@ -41,6 +41,7 @@ impl Run {
     ) -> Result<Run> {
         let mut run = Run {
             outcome: Outcome::Clean,
+            key: None,
             signature: None,
             blame: None,
             rule: None,
@@ -95,7 +96,7 @@ impl Run {
             (Event::OutOfMemory, _) => self.outcome = Outcome::OutOfMemory,
             (Event::Violation { check, detail }, _) => {
                 self.outcome = Outcome::Violation;
-                self.crash = Some(Crash::new(Class::Detected(check.to_string()), Some(detail.clone())));
+                self.crash = Some(Crash::new(Class::Oracle(*check), Some(detail.clone())));
             }
             _ => {}
         }
@@ -126,7 +127,7 @@ impl Run {
         Ok(None)
     }
 
-    /// Fills in what follows from the deciding step: the sizes, the rule, the blame and the signature.
+    /// Fills in what follows from the deciding step: the sizes, the rule, the blame and the key.
     fn explain(&mut self, case: &Case, index: usize) -> Result<()> {
         let record = &self.steps[index];
         self.step_kind = case.steps.get(index).map(Step::kind);
@@ -138,6 +139,8 @@ impl Run {
             crash.locate(kind, &record.facts);
         }
         self.blame = blame::blame(self, case.binding)?;
+        let ports = || case.ports_or(&crate::reach::file_ports(&case.model));
+        self.key = super::key::key(self, || case::Circumstances::of(case, &ports()));
         self.signature = blame::signature(self);
         Ok(())
     }

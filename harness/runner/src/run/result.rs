@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use scenario::{Blame, Expect, Facts, Reply, Rule, Skip, StepKind, Verdict};
+use case::{Blame, Expect, Facts, Reply, Rule, Skip, StepKind, Verdict};
+use common::Frame;
 use serde::{Deserialize, Serialize};
 
 use super::crash::Crash;
-use crate::{Frame, Hardware};
+use crate::Hardware;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -32,6 +33,8 @@ impl Outcome {
 /// The library that the agent really loaded.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LoadedLibrary {
+    /// The runtime's. A user's library has none.
+    pub name: Option<String>,
     /// A file, or the folder of a wheel's package.
     pub library: PathBuf,
     pub version: String,
@@ -63,7 +66,9 @@ pub struct Record {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
     pub outcome: Outcome,
-    /// The identity of a fault or a refusal, within one target.
+    /// What makes its fault one with another.
+    pub key: Option<case::CrashKey>,
+    /// Its fault or its refusal in one line, for people. Nothing is decided by it.
     pub signature: Option<String>,
     pub blame: Option<Blame>,
     pub rule: Option<Rule>,
@@ -96,6 +101,15 @@ impl Run {
         const COMPLAINTS: [&str; 6] =
             ["free(): ", "malloc(): ", "realloc(): ", "corrupted ", "double free", "stack smashing"];
         COMPLAINTS.iter().any(|words| self.log.contains(words))
+    }
+
+    pub fn location(&self) -> Option<case::Location> {
+        super::location(&self.crash.as_ref()?.frames)
+    }
+
+    /// Whether it ended as another run did: with the same fault, or else with the same outcome at the same kind of step.
+    pub fn ends_like(&self, other: &Run) -> bool {
+        (self.outcome, &self.key, self.step_kind) == (other.outcome, &other.key, other.step_kind)
     }
 
     /// Whether a frame lies in the library that ran.

@@ -1,14 +1,19 @@
 //! What a case runs on: an architecture, a runtime and a detector. `targets.txt` lists those that exist.
 
+mod choice;
 mod library;
 mod profile;
+mod release;
 mod runtime;
 mod table;
 
+use case::Interface;
+pub use choice::Job;
+pub(crate) use choice::choose;
 pub(crate) use library::{System, check_library};
 pub use profile::Profile;
+pub use release::Release;
 pub use runtime::RuntimeId;
-use scenario::Interface;
 pub use table::{Arch, Detector};
 
 use crate::{Kit, Wheel};
@@ -41,19 +46,22 @@ impl Target {
         self.runtime.offers(Interface::C, self.arch)
     }
 
-    /// Whether the kit has its library or its wheel.
-    pub fn is_set_up(self, kit: &Kit) -> bool {
-        (self.has_c_api() && kit.find(&self.folder()).is_some()) || Wheel::find(kit, self.runtime, self.arch).is_some()
+    /// Whether the kit has what this binding loads.
+    pub fn is_set_up_for(self, binding: case::Binding, kit: &Kit) -> bool {
+        match binding.abilities().interface {
+            Interface::C => self.has_c_api() && kit.find(&self.folder()).is_some(),
+            Interface::Jni => kit.find(&self.java_folder()).is_some(),
+            Interface::Python | Interface::CompiledModel => Wheel::find(kit, self.runtime, self.arch).is_some(),
+        }
+    }
+
+    /// The folder of its JNI library and its Java classes.
+    pub(crate) fn java_folder(self) -> String {
+        self.folder() + "-java"
     }
 
     /// The agent's file in the kit. One agent serves every runtime.
     pub(crate) fn agent(self) -> String {
         format!("agents/{}-{}", self.arch, self.detector.of_agent())
-    }
-}
-
-impl Profile {
-    pub fn target(self) -> Target {
-        Target { arch: self.arch(), runtime: self.runtime(), detector: self.detector() }
     }
 }

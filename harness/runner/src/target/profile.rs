@@ -1,8 +1,7 @@
-//! A profile: a name for a target.
+//! A profile: a name for an architecture and a detector.
 
-use scenario::{Binding, Case, Interface};
+use case::{Binding, Case, Interface};
 
-use super::runtime::RuntimeId;
 use super::table::{Arch, Detector, PROFILES, ProfileRow};
 
 /// A profile of the table of targets.
@@ -45,11 +44,6 @@ impl Profile {
         self.0.detector
     }
 
-    /// The runtime that it has unless another is chosen.
-    pub fn runtime(self) -> RuntimeId {
-        self.0.runtime.parse().expect("a profile names a runtime of the table")
-    }
-
     /// The profile with the same detector for a machine of this architecture. A host profile fits any that has one.
     pub fn on(self, arch: Arch) -> Option<Profile> {
         if self.arch() == arch {
@@ -61,11 +55,17 @@ impl Profile {
         }
     }
 
+    pub(crate) fn with_guard_pages(self) -> Profile {
+        let guarded =
+            if self.is_host() { Profile::of_host(Detector::Guard) } else { Profile::of(self.arch(), Detector::Guard) };
+        guarded.expect("each architecture has guard pages")
+    }
+
     /// Whether this binding can run on the profile at all.
     pub fn can_run(self, binding: Binding) -> bool {
         match binding.abilities().interface {
             Interface::C => true,
-            // A wheel takes the profile's architecture alone. See `Settings::profile_for`.
+            // A wheel takes the profile's architecture alone.
             Interface::Python | Interface::CompiledModel => true,
             // The JVM is this machine's.
             Interface::Jni => self.is_host() && matches!(self.detector(), Detector::Asan | Detector::Guard),
@@ -73,34 +73,18 @@ impl Profile {
     }
 
     /// There is a fuzzer with ASan, and one with guard pages.
-    pub fn check_can_fuzz(self) -> crate::Result<()> {
+    pub fn check_can_fuzz(self) -> common::Result<()> {
         if matches!(self.detector().of_agent(), Detector::Asan | Detector::Guard) {
             return Ok(());
         }
         let profiles = "host-asan, host-noarena, host-guard, arm64-asan or arm64-guard";
-        Err(crate::Failure::Input(anyhow::anyhow!("a campaign runs on {profiles}")))
+        Err(common::Failure::Input(anyhow::anyhow!("a campaign runs on {profiles}")))
     }
 
     /// Whether a case's expectation is meant to hold on this profile.
     pub fn applies_to(self, case: &Case) -> bool {
         let is_named = |name: &String| name == self.name() || name.parse() == Ok(self.arch());
         (case.only_on.is_empty() || case.only_on.iter().any(is_named)) && self.can_run(case.binding)
-    }
-
-    /// The argument that makes set-up build this profile with this runtime, for this binding.
-    pub fn setup_part(self, runtime: RuntimeId, binding: Binding) -> String {
-        let python = if self.arch().is_emulated() { "python-arm64" } else { "python" };
-        let part = match binding.abilities().interface {
-            Interface::Python | Interface::CompiledModel
-                if runtime.is_wheel() && runtime != RuntimeId::newest_wheel() =>
-            {
-                return format!("{python}@{runtime}");
-            }
-            Interface::Python | Interface::CompiledModel => return python.into(),
-            Interface::C => self.to_string(),
-            Interface::Jni => format!("java-{}", self.detector()),
-        };
-        if runtime == self.runtime() { part } else { format!("{part}@{runtime}") }
     }
 }
 
@@ -130,21 +114,6 @@ mod tests {
 
     fn profile(name: &str) -> Profile {
         name.parse().unwrap()
-    }
-
-    #[test]
-    fn every_profile_has_a_build_of_its_runtime() {
-        assert_eq!(Profile::all().count(), 8);
-        for profile in Profile::all() {
-            profile.target().check().unwrap();
-        }
-    }
-
-    #[test]
-    fn the_folders_of_the_released_profiles_stay() {
-        let folders = ["arm64-asan", "arm64-guard", "host-guard"].map(|name| profile(name).target().folder());
-        let host = format!("runtimes/{}-plain", Arch::HOST);
-        assert_eq!(folders, ["runtimes/aarch64-asan", "runtimes/aarch64-litert", &host]);
     }
 
     #[test]

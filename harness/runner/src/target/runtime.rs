@@ -1,6 +1,6 @@
 //! A runtime: one build of the library, by name.
 
-use scenario::Interface;
+use case::Interface;
 
 use super::Target;
 use super::table::{Arch, Detector, RUNTIMES, RuntimeRow};
@@ -14,23 +14,24 @@ impl RuntimeId {
         RUNTIMES.iter().map(RuntimeId)
     }
 
-    /// The one that new fuzzing uses unless another is chosen.
-    pub fn for_fuzzing() -> RuntimeId {
-        scenario::DEFAULT_RUNTIME.parse().expect("the table has it")
+    /// The newest of those that are built from source, with XNNPACK.
+    pub fn newest_from_source() -> RuntimeId {
+        RuntimeId::all().filter(|runtime| runtime.is_built_from_source()).last().expect("the table has some")
     }
 
     pub fn newest_wheel() -> RuntimeId {
         RuntimeId::all().filter(|runtime| runtime.is_wheel()).last().expect("the table has wheels")
     }
 
-    /// Whether it is one of Google's releases.
+    /// Whether it is one of Google's releases of the Python package.
     pub fn is_wheel(self) -> bool {
         self.0.interfaces.iter().any(|offer| offer.interface.is_in_wheel())
     }
 
     /// A wheel's own name and its version, such as `ai-edge-litert 1.4.0`.
     pub fn wheel_name(self) -> Option<String> {
-        match self.0.name.split_once('-')? {
+        match self.0.name.rsplit_once('-')? {
+            ("litert-lm", version) => Some(format!("litert-lm-api {version}")),
             ("litert", version) => Some(format!("ai-edge-litert {version}")),
             ("tflite", version) => Some(format!("tflite-runtime {version}")),
             _ => None,

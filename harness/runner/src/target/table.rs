@@ -3,7 +3,7 @@
 use std::str::{FromStr, SplitWhitespace};
 use std::sync::LazyLock;
 
-use scenario::Interface;
+use case::Interface;
 
 /// An architecture that cases can run on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -84,7 +84,7 @@ pub(super) struct ProfileRow {
     pub(super) name: &'static str,
     /// `None` stands for this machine's.
     pub(super) arch: Option<Arch>,
-    pub(super) runtime: &'static str,
+
     pub(super) detector: Detector,
     pub(super) about: String,
 }
@@ -137,7 +137,7 @@ pub(super) static PROFILES: LazyLock<Vec<ProfileRow>> = LazyLock::new(|| {
     let read = |mut cells: Cells| ProfileRow {
         name: cells.word(),
         arch: Some(cells.word()).filter(|&word| word != "host").map(parse),
-        runtime: cells.word(),
+
         detector: parse(cells.word()),
         about: cells.rest(),
     };

@@ -1,6 +1,7 @@
 //! Writes the calls of an invented program.
 
-use scenario::{Binding, BufferFacts, Element, Rule, TensorFacts};
+use case::{Binding, BufferFacts, Rule, TensorFacts};
+use models::Element;
 use trace::{Call, Frame, Kind, Number, Outcome, SLOT_BYTES, Side, Thread, Trace, Writer};
 
 pub(crate) const TENSOR: u64 = 0x1000;

@@ -1,9 +1,9 @@
 //! What the file keeps, and what is read of a damaged one.
 
+use case::{Binding, Rule};
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
-use scenario::{Binding, Rule};
 use trace::{Call, Damage, FILE_BYTES, Kind, NotATrace, Outcome, SLOT_BYTES, Trace};
 
 use crate::app::App;

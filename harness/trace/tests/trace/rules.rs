@@ -1,7 +1,7 @@
 //! Each rule with its cause, beside the nearest calls that keep it.
 
-use scenario::Binding::{C, CompiledModel, Java, Python};
-use scenario::{BufferFacts, Rule};
+use case::Binding::{C, CompiledModel, Java, Python};
+use case::{BufferFacts, Rule};
 use trace::{Call, Flags, Kind, Outcome};
 
 use crate::app::{App, BUFFER, BYTES, TENSOR};

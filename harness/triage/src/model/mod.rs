@@ -73,13 +73,6 @@ pub struct Problem {
     pub hypothesis: HypothesisId,
 }
 
-impl Problem {
-    /// Whether a newer runtime than 2.14 may not have it.
-    pub fn depends_on_runtime(&self) -> bool {
-        self.id == "newer_operator"
-    }
-}
-
 impl Tensor {
     pub fn is_dynamic(&self) -> bool {
         self.shape_signature.contains(&-1)
@@ -159,11 +152,10 @@ impl Model {
         let kinds = [
             ("custom", "custom_operator", "It needs custom operators, which the app must register"),
             ("flex", "flex_operator", "It needs Flex operators, from the select-tf-ops library"),
-            ("newer", "newer_operator", "It needs a runtime newer than 2.14"),
         ];
         for (kind, id, need) in kinds {
             let of_kind = self.operators.iter().filter(|it| it.kind == kind && it.count > 0);
-            let standard = Registry::TFLITE_2_14.customs;
+            let standard = Registry::CURRENT.customs;
             let names: Vec<&str> = of_kind.map(|it| it.name.as_str()).filter(|it| !standard.contains(it)).collect();
             if !names.is_empty() {
                 let message = format!("{need}: {}.", names.join(", "));

@@ -17,6 +17,9 @@ const ACCESS: &str = r"^(?<access>READ|WRITE|Read|Write) of size [0-9]+ at (?<ad
 /// HWASan calls every fault a tag mismatch, and then says what it was.
 const CAUSE: &str = r"^Cause: (?<cause>[a-z-]+)$";
 const UNNAMED_FRAME: &str = r"^#(?<number>[0-9]+) (?<pc>0x[0-9a-f]+) +\((?<module>.+)\+(?<offset>0x[0-9a-f]+)\)(?: \(BuildId: (?<id>[0-9a-f]+)\))?";
+const SIGNAL_ACCESS: &str = r"The signal is caused by a (?<access>READ|WRITE) memory access";
+/// The processor then reports neither the address nor the access.
+const HIGH_ADDRESS: &str = "Hint: this fault was caused by a dereference of a high value address";
 const FREED: &str = "^freed by thread";
 const ALLOCATED: &str = "^(?:previously |Location is .* )?allocated by thread";
 
@@ -29,10 +32,8 @@ pub(super) const PATTERNS: &[Pattern<Fact>] = &[
     (r"^Atomic (?<access>read|write) of size [0-9]+ at (?<address>0x[0-9a-f]+) by", |found| {
         Some(Fact::SignalDetail(signal(found)))
     }),
-    (r"The signal is caused by a (?<access>READ|WRITE) memory access", |found| Some(Fact::SignalDetail(signal(found)))),
-    (r"Hint: this fault was caused by a dereference of a high value address", |_| {
-        Some(Fact::SignalDetail(Fault { code: Some("SI_KERNEL".into()), ..Fault::default() }))
-    }),
+    (SIGNAL_ACCESS, |found| Some(Fact::SignalDetail(signal(found)))),
+    (HIGH_ADDRESS, |_| Some(Fact::SignalDetail(Fault { code: Some("SI_KERNEL".into()), ..Fault::default() }))),
     (CAUSE, |found| Some(Fact::Cause(clipped(found.text("cause")?)))),
     (FREED, |_| Some(Fact::Stack(Stack::Freed))),
     (ALLOCATED, |_| Some(Fact::Stack(Stack::Other))),
@@ -95,18 +96,19 @@ pub fn sanitizer_ran_out_of_memory(log: &str) -> bool {
 
 /// The first report in the unedited output of a process.
 pub fn read_sanitizer(log: &str) -> Option<SanitizerReport> {
-    static COMPILED: LazyLock<[Regex; 6]> =
-        LazyLock::new(|| [HEADER, ACCESS, CAUSE, UNNAMED_FRAME, FREED, ALLOCATED].map(regex));
+    static COMPILED: LazyLock<[Regex; 7]> =
+        LazyLock::new(|| [HEADER, ACCESS, SIGNAL_ACCESS, CAUSE, UNNAMED_FRAME, FREED, ALLOCATED].map(regex));
     if !log.contains("Sanitizer: ") {
         return None;
     }
-    let [header, access, cause, frame, freed, allocated] = &*COMPILED;
+    let [header, access, signal_access, cause, frame, freed, allocated] = &*COMPILED;
     let lines: Vec<&str> = log.lines().map(str::trim_start).collect();
     let (start, header) = lines.iter().enumerate().find_map(|(index, line)| {
         header.captures(line).filter(|header| begins_report(line, header)).map(|header| (index, header))
     })?;
     let lines = &lines[start..];
-    let access = lines.iter().find_map(|line| access.captures(line));
+    let access = lines.iter().find_map(|line| access.captures(line).or_else(|| signal_access.captures(line)));
+    let access = access.filter(|_| !log.contains(HIGH_ADDRESS));
     let cause = lines.iter().find_map(|line| cause.captures(line));
     let stack_after = |heading: &Regex| match lines.iter().position(|line| heading.is_match(line)) {
         Some(index) => first_stack(&lines[index..], frame),
@@ -114,7 +116,7 @@ pub fn read_sanitizer(log: &str) -> Option<SanitizerReport> {
     };
     Some(SanitizerReport {
         class: cause.as_ref().map_or(&header["class"], |cause| &cause["cause"]).replace(' ', "-"),
-        address: access.as_ref().and_then(|access| hex(&access["address"])),
+        address: access.as_ref().and_then(|access| hex(access.name("address").or(header.name("address"))?.as_str())),
         access: access.and_then(|access| access["access"].to_lowercase().parse().ok()),
         stack: first_stack(lines, frame),
         freed_at: stack_after(freed),

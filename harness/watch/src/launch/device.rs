@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use anyhow::{Context, anyhow};
-use runner::text::shell_word;
-use runner::{Arch, Classify, Device, Failure, Modules, Result, Scratch};
+use common::text::shell_word;
+use common::{Classify, Failure, Modules, Result, Scratch};
+use runner::{Arch, Device};
 use trace::variables::{self, MODELS_FOLDER, STACK_LINK};
 
 use super::hooks::Hooks;

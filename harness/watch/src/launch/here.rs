@@ -5,10 +5,11 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::Context;
+use common::{Classify, Modules, Result, Scratch};
 use nix::sys::signal::kill;
 use nix::unistd::Pid;
 use object::{Architecture, Object};
-use runner::{Arch, Classify, Modules, Result, Scratch};
+use runner::Arch;
 use trace::variables;
 
 use super::hooks::Hooks;

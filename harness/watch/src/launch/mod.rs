@@ -12,8 +12,9 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 
 use anyhow::Context;
+use common::{Classify, Modules, Result};
 use nix::sys::signal::Signal;
-use runner::{Arch, Classify, Device, Kit, Modules, Result};
+use runner::{Arch, Device, Kit};
 pub use unseen::Unseen;
 
 /// A program to watch.

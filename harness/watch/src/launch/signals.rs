@@ -3,9 +3,9 @@
 use std::process::{Child, ExitStatus};
 
 use anyhow::Context;
+use common::{Classify, Result};
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
-use runner::{Classify, Result};
 
 const ENDING: [Signal; 4] = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGQUIT];
 

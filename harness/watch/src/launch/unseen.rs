@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use runner::text::shell_word;
+use common::text::shell_word;
 use trace::variables::{LIBRARY_LINK, PROGRAM_LINK};
 
 /// Every build of TFLite has this message, stripped or not.

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use runner::files::{folder_of, sha256};
-use scenario::{Element, FileRef, Graph, Model, Synthetic, limits};
+use case::limits;
+use common::files::{folder_of, sha256};
+use models::{Element, FileRef, Graph, Model, Synthetic};
 use trace::variables::MODELS_FOLDER;
 use trace::{Kind, Number, Side, Trace};
 
@@ -41,7 +42,7 @@ pub(super) fn stand_in(selection: &Selection) -> Model {
     let mut inputs = selection.calls.iter().filter(|call| call.side == Some(Side::Input) && call.index == 0);
     let like = |call: &&trace::Call| {
         let model = Model::Synthetic(Synthetic::new(Graph::Increment, call.tensor.element?, call.tensor.shape.clone()));
-        scenario::Case::plain_use(&model).validate().is_ok().then_some(model)
+        case::Case::plain_use(&model).validate().is_ok().then_some(model)
     };
     let plain = || Model::Synthetic(Synthetic::new(Graph::Increment, Element::Float32, vec![1, 224, 224, 1]));
     inputs.find_map(like).unwrap_or_else(plain)

@@ -9,11 +9,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bundle::{Export, Written};
+use case::{Binding, Case, Contents, Expect, Rule};
+use common::files::Destination;
+use common::{Classify, Failure, Result};
+use generate::Odds;
 use intake::{Process, Traces};
-use runner::files::Destination;
+use models::Model;
 use runner::minimise::{self, Minimiser, STEADY_RUNS};
-use runner::{Classify, Execute, Failure, Outcome, Profile, Result, Run, Runner, Settings};
-use scenario::{Binding, Case, Contents, Expect, Model, Odds, Rule};
+use runner::{Execute, Outcome, Profile, Run, Runner, Settings};
 use select::{Goal, Selection};
 use serde::Serialize;
 use steps::Manner;
@@ -282,7 +285,7 @@ impl Work<'_> {
         self.settings.progress.say(format!("minimising {} steps", case.steps.len()));
         let budget = if case.has_race() { RACE_BUDGET } else { BUDGET };
         let mut shrunk =
-            scenario::shrink(case, budget, |case| Ok::<_, Failure>(self.breaks_alike(&runner.run(case)?)))?;
+            generate::shrink(case, budget, |case| Ok::<_, Failure>(self.breaks_alike(&runner.run(case)?)))?;
         shrunk.case.expect = Expect::NoFault;
         let run = Some((runner.profile(), runner.run(&shrunk.case)?));
         Ok(Replayed { shows: Shows::Breach, run, is_minimal: shrunk.minimal, ..Replayed::unrun(shrunk.case) })

@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
-use scenario::{
-    Backing, Binding, Claim, Contents, FileRef, Handle, Interface, Length, Rule, Size, Step, Tensor, limits,
-};
+use case::{Backing, Binding, Claim, Contents, Handle, Interface, Length, Rule, Size, Step, Tensor, limits};
+use models::FileRef;
 use trace::{Breach, Call, Flags, Kind, Number, Side, Trace};
 
 use super::select::{Goal, Selection, passing_of};

@@ -1,7 +1,8 @@
 //! Where a trace is replayed: in the app's binding if that is set up, and on the runtime nearest to the app's.
 
-use runner::{Arch, Detector, Failure, Profile, Result, Runner, RuntimeChoice, RuntimeId, Settings};
-use scenario::{Binding, Interface};
+use case::Binding;
+use common::{Failure, Result};
+use runner::{Arch, Detector, Job, Profile, Release, Runner, Settings};
 use trace::Trace;
 
 use super::Replay;
@@ -21,25 +22,10 @@ fn profiles(replay: &Replay) -> Vec<Profile> {
     emulated.into_iter().chain([Detector::Asan, Detector::Guard].into_iter().filter_map(Profile::of_host)).collect()
 }
 
-/// The runtimes to try on a profile, the nearest to the app's first.
-fn runtimes(trace: &Trace, binding: Binding, profile: Profile, settings: &Settings) -> Vec<RuntimeChoice> {
-    if settings.runtime != RuntimeChoice::Unstated {
-        return vec![settings.runtime.clone()];
-    }
-    let version = trace.runtime_version();
-    if binding.abilities().interface.is_in_wheel() {
-        let package = if trace.library().contains("tflite_runtime") { "tflite" } else { "litert" };
-        let apps = format!("{package}-{version}").parse().ok();
-        return apps.into_iter().chain([RuntimeId::newest_wheel()]).map(RuntimeChoice::Named).collect();
-    }
-    let mut choices = vec![RuntimeChoice::Own];
-    if binding.abilities().interface == Interface::C && profile.runtime().is_built_from_source() {
-        let numbers: Vec<u32> = version.split(['.', '-']).map_while(|word| word.parse().ok()).collect();
-        // The profile's own is 2.14, and `current` is 2.22.
-        let place = if numbers[..] >= [2, 18][..] { 0 } else { 1 };
-        choices.insert(place, RuntimeChoice::Named(RuntimeId::for_fuzzing()));
-    }
-    choices
+/// A wheel of LiteRT has versions of its own. Any other library gives TensorFlow's.
+fn release(trace: &Trace, apps: Binding) -> Release {
+    let is_litert = apps.abilities().interface.is_in_wheel() && trace.library().contains("litert");
+    Release(format!("{}-{}", if is_litert { "litert" } else { "tflite" }, trace.runtime_version()))
 }
 
 /// For each binding and profile, the nearest runtime that is set up. If there is none at all, the reason for the first.
@@ -50,22 +36,16 @@ pub(super) fn open(
     settings: &Settings,
 ) -> Result<Vec<(Binding, Runner)>> {
     let (mut opened, mut first_failure): (Vec<(Binding, Runner)>, _) = (Vec::new(), None);
+    let release = release(trace, apps);
     for binding in bindings(apps) {
         for profile in profiles(replay) {
-            for runtime in runtimes(trace, binding, profile, settings) {
-                let runner = Runner::new(profile, &settings.with_runtime(runtime));
-                match runner.and_then(|runner| runner.check_binding(binding).map(|()| runner)) {
-                    // A wheel is the same under every profile of its architecture.
-                    Ok(runner)
-                        if opened.iter().any(|(it, other)| (*it, other.target()) == (binding, runner.target())) => {}
-                    Ok(runner) => opened.push((binding, runner)),
-                    Err(Failure::Interrupted) => return Err(Failure::Interrupted),
-                    Err(failure) => {
-                        first_failure.get_or_insert(failure);
-                        continue;
-                    }
-                }
-                break;
+            let runner = Runner::new(profile, settings, Job { app: Some(&release), ..Job::through(binding) });
+            match runner.and_then(|runner| runner.check_binding(binding).map(|()| runner)) {
+                // A wheel is the same under every profile of its architecture.
+                Ok(runner) if opened.iter().any(|(it, other)| (*it, other.target()) == (binding, runner.target())) => {}
+                Ok(runner) => opened.push((binding, runner)),
+                Err(Failure::Interrupted) => return Err(Failure::Interrupted),
+                Err(failure) => _ = first_failure.get_or_insert(failure),
             }
         }
     }

@@ -8,8 +8,8 @@ mod session;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use case::{Claim, Handle, Reply, Step, Tensor, TensorFacts, any_of};
 use nix::libc;
-use scenario::{Claim, Handle, Reply, Step, Tensor, TensorFacts};
 
 use self::session::Session;
 use super::{Binding, Items, unsupported};
@@ -74,7 +74,11 @@ impl<'a> CompiledModel<'a> {
                 Some("the tensor buffers are from before a resize; Allocate makes them anew")
             }
             Step::Resize { .. } | Step::Allocate { .. } | Step::Delete { .. } => None,
-            _ => {
+            any_of! {
+                MapModel | TruncateModel | UnmapModel | CreateInterpreter | Invoke | Compare | MakeBuffer | MakeArray
+                | ReleaseBuffer | CopyIn | CopyOut | TakeView | ReadView | WriteView | WrapBuffer
+                | DestroyTensorBuffer | DestroyEnvironment
+            } => {
                 let session = session?;
                 let is_there = step.tensor().map_or(session.has_buffers(), |tensor| session.buffer(tensor).is_some());
                 (!is_there).then_some("there is no such tensor buffer; Allocate makes them")
@@ -114,7 +118,10 @@ impl<'a> CompiledModel<'a> {
             }
             Step::DestroyTensorBuffer { tensor, .. } => session.destroy_buffer(tensor),
             Step::Delete { .. } => session.destroy(),
-            _ => unreachable!("{} is not a call on a compiled model", step.kind()),
+            any_of! {
+                MapModel | TruncateModel | UnmapModel | CreateInterpreter | OpenRunner | Compare | Cancel | MakeBuffer
+                | MakeArray | ReleaseBuffer | CopyIn | CopyOut | ReadView | WriteView | DestroyEnvironment | Race
+            } => unreachable!("{} is not a call on a compiled model", step.kind()),
         }
         Reply::Done
     }
@@ -149,7 +156,7 @@ impl Binding for CompiledModel<'_> {
                 return reply(made.is_some());
             }
             Step::CreateInterpreter { interpreter, model, threads, xnnpack, .. } => {
-                let xnnpack = scenario::Binding::CompiledModel.uses_xnnpack(xnnpack);
+                let xnnpack = case::Binding::CompiledModel.uses_xnnpack(xnnpack);
                 let made = Session::compile(self.api, self.environment, self.models[&model], threads, xnnpack);
                 return reply(made.map(|made| self.sessions.insert(interpreter, made)).is_some());
             }
@@ -162,7 +169,10 @@ impl Binding for CompiledModel<'_> {
             Step::UnmapModel { model, bytes_only: true } => _ = self.destroyed_models.insert(model),
             Step::UnmapModel { model, .. } => self.destroy_model(model),
             Step::DestroyEnvironment => self.destroy_environment(),
-            _ => return self.call(step.session().expect("every other step is on a compiled model"), step, memory),
+            any_of! {
+                TruncateModel | OpenRunner | Resize | Allocate | Invoke | Compare | Cancel | Delete | MakeBuffer
+                | MakeArray | ReleaseBuffer | TakeView | WrapBuffer | DestroyTensorBuffer | Race
+            } => return self.call(step.session().expect("every other step is on a compiled model"), step, memory),
         }
         Reply::Done
     }

@@ -2,7 +2,7 @@
 
 use std::ffi::{CString, c_int, c_void};
 
-use scenario::{Handle, Tensor, TensorFacts};
+use case::{Handle, Tensor, TensorFacts};
 
 use crate::library::{Object, element_of};
 use crate::litert::{Api, Layout, TensorType, result};

@@ -1,0 +1,69 @@
+//! Knows a crash again from the raw addresses in a worker's report, with no replay and no symbols.
+
+use std::collections::HashMap;
+
+use case::protocol::Crashes;
+use case::{Case, CrashKey, Reach};
+use models::{Family, Model};
+use triage::{Access, ModuleOffset, SanitizerReport};
+
+use crate::examine::Examined;
+
+/// A hang or a lack of memory costs as much time as so many crashes.
+const EXHAUSTION_AS_CRASHES: u32 = 32;
+
+/// What two inputs must share for the second to need no examination.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) enum Likeness {
+    Addresses {
+        class: String,
+        access: Option<Access>,
+        is_near_null: bool,
+        stack: Vec<ModuleOffset>,
+        /// An input that asks less of the caller makes a better case.
+        reach: Reach,
+        /// Each of a user's models that meets a fault is to be named, and one form's variants may be invalid where
+        /// another's are not.
+        family: Option<Family>,
+    },
+    /// For a failure with no stack: its key before it is minimised.
+    Circumstances(CrashKey),
+}
+
+impl Likeness {
+    pub(crate) fn of(case: &Case, report: &SanitizerReport) -> Likeness {
+        Likeness::Addresses {
+            class: report.class.clone(),
+            access: report.access,
+            is_near_null: report.address.is_some_and(|address| address < runner::NULL_PAGE),
+            stack: report.stack.clone(),
+            reach: case.reach(&case.ports()),
+            family: case.model.may_be_invalid().then(|| Family::of(&case.model)),
+        }
+    }
+}
+
+/// It lasts for one run of a campaign, since addresses change with the library.
+#[derive(Default)]
+pub(crate) struct Repeats {
+    pub(crate) examined: HashMap<Likeness, Examined>,
+    crashes: HashMap<Family, u32>,
+}
+
+impl Repeats {
+    /// Counts a crash against its model. `culprit` is the model of its minimised case, by name. In a composed model,
+    /// only the operators that this has are to blame.
+    pub(crate) fn charge(&mut self, model: &Model, culprit: Option<&str>, is_exhaustion: bool) {
+        let operators =
+            culprit.map(|name| name.split('+').filter_map(|form| form.split('.').next()).map(String::from).collect());
+        let own = Family::of(model);
+        let family = operators.map(Family::Composed).filter(|narrower| narrower.includes(&own)).unwrap_or(own);
+        *self.crashes.entry(family).or_default() += if is_exhaustion { EXHAUSTION_AS_CRASHES } else { 1 };
+    }
+
+    /// The families that have crashed more than once, for the workers.
+    pub(crate) fn crashes(&self) -> Vec<Crashes> {
+        let repeated = self.crashes.iter().filter(|(_, count)| **count > 1);
+        repeated.map(|(family, &count)| Crashes { family: family.clone(), count }).collect()
+    }
+}

@@ -1,0 +1,24 @@
+//! Draws, mutates, corrects and shrinks cases. Nothing here runs one.
+
+mod comparison;
+mod correct;
+mod draw;
+mod generate;
+mod like;
+mod mutate;
+mod odds;
+mod operands;
+mod shrink;
+mod simplify;
+mod sound;
+
+pub use comparison::{compared, with_drawn_comparison, without_comparisons};
+pub use correct::corrections;
+pub use draw::draw;
+pub use generate::Subject;
+pub use like::{as_fuzzing_start, with_a_size_nudged};
+pub use mutate::{Source, mutate, mutate_mapping, mutate_variants};
+pub use odds::Odds;
+pub use operands::{DrawnInputs, draw_inputs};
+pub use shrink::{Shrunk, shrink, shrink_towards};
+pub use sound::made_sound;
