@@ -4,10 +4,10 @@
 #   scripts/bench.sh speed [INPUTS [SEED]]        interp_copy against plain C that makes the same calls
 #   scripts/bench.sh edges [SECONDS]              edges against a fixed-order harness
 #   scripts/bench.sh compare [SECONDS]            faults against the same
-#   scripts/bench.sh known [SECONDS]              the known faults that a new campaign finds again
+#   scripts/bench.sh green [RUNS [SECONDS [FLAG...]]]      how often interp_copy stays green; the flags are cargo-fuzz's
 #   scripts/bench.sh planted [NAME...]            the time to find each planted fault
 #   scripts/bench.sh models [SECONDS [CHECKOUT]]  inputs a second on MediaPipe's models, against the first release
-#   scripts/bench.sh minimise [FAULTS]            minimize against cargo fuzz tmin
+#   scripts/bench.sh minimise                     minimize against cargo fuzz tmin
 #   scripts/bench.sh memory [SECONDS [FOLDER [FLAG...]]]   the workers' memory over a campaign, which stays in FOLDER
 #   scripts/bench.sh watch [LANGUAGE...]          what watch costs a program in c, arm64, python and java
 #   scripts/bench.sh verdicts [--help]            reproduce on real failures of known cause
@@ -16,15 +16,15 @@ shopt -s inherit_errexit
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 case ${1:-} in
-criterion) scripts/setup.sh host-guard host-asan arm64-asan arm64-guard ;;
-speed | edges | compare | known | memory) scripts/setup.sh fuzz host-asan@current ;;
-planted) scripts/setup.sh fuzz host-asan@current host-asan host-noarena ;;
+criterion) scripts/setup.sh host-guard{,@2.14} host-asan arm64-asan arm64-guard ;;
+speed | edges | compare | green | memory) scripts/setup.sh fuzz host-asan ;;
+planted) scripts/setup.sh fuzz host-asan host-asan@2.14 host-noarena@2.14 ;;
 models) scripts/setup.sh fuzz@2.14 models ;;
-minimise) scripts/setup.sh fuzz@2.14 host-asan ;;
+minimise) scripts/setup.sh fuzz@2.14 host-asan@2.14 ;;
 watch) ;;
 verdicts)
   # Whoever names another command to judge has set up the runtimes already.
-  [ -n "${VERDICTS_COMMAND:-}" ] || scripts/setup.sh java-guard host-asan arm64-guard python
+  [ -n "${VERDICTS_COMMAND:-}" ] || scripts/setup.sh java-guard host-asan{,@2.14} arm64-guard python
   . scripts/setup/common.sh
   . scripts/setup/tflite.sh
   . scripts/setup/rust.sh
@@ -37,6 +37,7 @@ verdicts)
 esac
 . scripts/setup/env.sh
 . scripts/setup/common.sh
+. scripts/setup/targets.sh
 . scripts/setup/tflite.sh
 . scripts/setup/current.sh
 . scripts/bench/rows.sh
@@ -44,7 +45,7 @@ esac
 . scripts/bench/watch.sh
 
 if [ "$1" = criterion ]; then
-  LD_LIBRARY_PATH=$kit/runtimes/$host-plain \
+  LD_LIBRARY_PATH=$kit/runtimes/2.14/$host-plain \
     exec cargo bench --locked -p tflite-repro-exec -p tflite-repro --bench cases --bench minimize --bench triage -- "${@:2}"
 fi
 [ "$1" = watch ] || cargo build -q --release --locked --example bench

@@ -41,16 +41,16 @@ done
 
 corpus=$cache/corpus/$(pwd -P | digest)
 repro=${CARGO_TARGET_DIR:-$root/target}/release/tflite-repro
-[ -n "${TFLITE_REPRO_IS_SET_UP:-}" ] || "$here/setup.sh" fuzz host-asan@current
+[ -n "${TFLITE_REPRO_IS_SET_UP:-}" ] || "$here/setup.sh" fuzz host-asan
 
 kept=("$corpus"/*) status=0
 answer=$("$repro" fuzz "${inputs[@]}" "--reach=$reach" "--time=$seconds" "--out=$out" ${kept[0]:+"--corpus=$corpus"} "${@:2}") ||
   status=$?
 
 case $status in
-0) heading="Green: no finding, or known ones only" ;;
+0) heading="Green: no finding, or only those of the baseline" ;;
 1) heading="Red: a new finding" ;;
-*) heading="Red: the models were not fuzzed, for the reason in the log" ;;
+*) heading="Red: some of the work did not run, for the reason below or in the log" ;;
 esac
 # In an indented block, Markdown does nothing with a model's name.
 summary=$(printf '## tflite-repro. %s\n\n    %s\n' "$heading" "${answer//$'\n'/$'\n'    }")

@@ -21,15 +21,16 @@ mkdir -p "$out"
 work=$(mktemp -d "$out/.release-XXXX")
 trap 'rm -rf "$work"' EXIT
 top=$work/$name
-mkdir -p "$top"/{bin,completions,kit/{agents,runtimes/current},licences/crates}
+mkdir -p "$top"/{bin,completions,kit/agents,licences/crates}
 
 cp "$repro" "$top/bin"
-cp -R README.md CONTRIBUTING.md docs corpora LICENSE-* "$top"
+cp -R README.md CHANGELOG.md CONTRIBUTING.md docs corpora LICENSE-* "$top"
 for shell in bash zsh fish; do "$repro" completions $shell >"$top/completions/tflite-repro.$shell"; done
 cp -R "$kit/fuzzers" "$kit/recorders" "$kit/javaagent/" "$kit/headers/" "$top/kit" --dereference
 for arch in "$host" aarch64; do cp "$kit/agents/$arch"-{asan,guard} "$top/kit/agents"; done
 # Each has its own LICENSES.txt. The JVM is the machine's.
-for runtime in "$host"-{asan,plain}{,-java} aarch64-{asan,litert} current/{"$host",aarch64}-asan; do
+for runtime in 2.14/"$host"-{asan,plain}{,-java} current/{"$host",aarch64}-asan $(cd "$kit/runtimes" && echo litert-*/*); do
+  mkdir -p "$top/kit/runtimes/$runtime"
   cp -RT "$kit/runtimes/$runtime/" "$top/kit/runtimes/$runtime"
 done
 

@@ -33,7 +33,7 @@ if [ $# -gt 0 ]; then
 fi
 
 cd "$root"
-scripts/setup.sh fuzz host-asan@current arm64-guard
+scripts/setup.sh fuzz host-asan arm64-guard
 . scripts/setup/env.sh
 repro=${CARGO_TARGET_DIR:-target}/release/tflite-repro
 mkdir -p out
@@ -41,7 +41,7 @@ out=$(mktemp -d "out/$(date +%F)-XXXX")
 mkdir "$out/corpus"
 
 printf '\n== 1 of 3: fuzzing the current TFLite from an empty corpus, with one known fault of tflitec allowed\n'
-TFLITE_REPRO_RUNTIME=current TFLITE_REPRO_OPERATORS=0 TFLITE_REPRO_ALLOW_KNOWN=tflitec-copy-unallocated \
+TFLITE_REPRO_RUNTIME=current TFLITE_REPRO_ALLOW_KNOWN=tflitec-copy-unallocated \
   cargo fuzz run interp_copy "$out/corpus" -- -max_total_time=120 -artifact_prefix="$out/" >"$out/fuzz.log" 2>&1 || true
 artifacts=("$out"/crash-*)
 if [ ! -e "${artifacts[0]}" ]; then
@@ -49,7 +49,7 @@ if [ ! -e "${artifacts[0]}" ]; then
   echo "The fuzzer left no crash. Its log is $out/fuzz.log" >&2
   if grep -q '^Done [0-9]* runs' "$out/fuzz.log"; then exit 1; else exit 3; fi
 fi
-grep -m 1 -A 7 ' finding: .*, with the reach [a-z]*$' <(sed -n '/Test unit written/,$p' "$out/fuzz.log") | cut -c 1-150 || true
+grep -m 1 '^SUMMARY: ' "$out/fuzz.log" | cut -c 1-150 || true
 echo "The fuzzer's input is ${artifacts[0]}"
 
 printf '\n== 2 of 3: minimising it\n'

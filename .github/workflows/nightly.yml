@@ -1,4 +1,4 @@
-# The artifacts of a public repository are public, and may show unreported faults. See docs/ci.md.
+# What it uploads holds no finding that may be memory corruption. See docs/ci.md.
 name: Nightly
 
 on:
@@ -103,5 +103,5 @@ jobs:
           name: results
           path: |
             out/nightly/results
-            !out/nightly/results/*/campaign/corpus
+            !out/nightly/results/*/*-corpus
           retention-days: 14

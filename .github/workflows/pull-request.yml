@@ -12,7 +12,7 @@ concurrency:
 env:
   NIGHTLY_SHARDS: 1
   NIGHTLY_SECONDS: 120
-  # The operator models have faults to spare, and a change is not to blame for those. So the night's corpus stays out too.
+  # The boundary alone, and without the night's corpus.
   NIGHTLY_FLAGS: --no-operators
   NIGHTLY_DIR: out/quick
 

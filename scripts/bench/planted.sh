@@ -29,14 +29,14 @@ plant() {
   "$make" "$host" "$build" OBJ="$folder/objects" OUT="$folder"
 }
 
-# search DIR RUNTIME BUILD: prints the finding that is the planted fault, if the campaign meets it in time.
+# search DIR RUNTIME BUILD [FLAG]: prints the finding that is the planted fault, if the campaign meets it in time.
 search() {
   local folder=$1 found='' left
   # A real fault stops the campaign too. The planted one is that whose case passes on the library as it is.
   while [ -z "$found" ]; do
     left=$("$count" seconds-left "$folder" $planted_seconds)
     [ "$left" != 0 ] || break
-    metered "$(mktemp -u "$folder/search-XXXX")" "$left" "$repro" fuzz --profile "host-$3" --jobs 1 --stop-at-first \
+    metered "$(mktemp -u "$folder/search-XXXX")" "$left" "$repro" fuzz --profile "host-$3" --jobs 1 --stop-at-first "${@:4}" \
       --runtime "$folder/libtensorflowlite_c.so" --time "$unlimited" --out "$folder/campaign" || [ $? = 1 ] ||
       die "a campaign failed; see $folder"
     compgen -G "$folder/campaign/findings/*.ron" >/dev/null || continue
@@ -47,13 +47,16 @@ search() {
 }
 
 row_planted() {
-  local name runtime build source changed script found
+  local name runtime build source changed script scope found
   while read -r -u 3 name runtime build source changed script; do
     [[ -n $name && $name != \#* ]] || continue
     [ $# = 0 ] || [[ " $* " == *" $name "* ]] || continue
     [ "$changed" != - ] || changed=$source
     plant "$work/$name" "$runtime" "$build" "$source" "$changed" "$script"
-    found=$(search "$work/$name" "$runtime" "$build")
+    # Outside the kernels, it is for interp_copy to find.
+    scope=(--no-operators)
+    [[ $source != kernels/* ]] || scope=()
+    found=$(search "$work/$name" "$runtime" "$build" "${scope[@]}")
     echo "planted $name: ${found:-NOT found}, after $("$count" seconds-spent "$work/$name") s of processor time"
   done 3<"$root/scripts/bench/planted.txt"
 }

@@ -39,7 +39,6 @@ timed() {
 # answer FILE ARGUMENT...: keeps the command's JSON. Status 1 is a finding or a fault, which is what a row is after.
 answer() { "$repro" "${@:2}" --json >"$1" 2>>"$work/repro.log" || [ $? = 1 ] || die "$2 failed; see $1"; }
 
-# On the graphs with known arithmetic, since the other models soon meet a fault, which would end both sides.
 row_speed() {
   local inputs=${1:-5000} trace ignored=()
   # As fuzz/build.rs does for interp_copy.
@@ -53,7 +52,7 @@ row_speed() {
   export TRACE=$work/calls
   mkfifo "$TRACE"
   metered "$work/theirs" all "${one_core[@]}" "$work/trace" "${flags[@]}" -close_fd_mask=2 -artifact_prefix="$work/" &
-  metered "$work/ours" all "${one_core[@]}" env TFLITE_REPRO_RUNTIME=current TFLITE_REPRO_OPERATORS=0 LD_LIBRARY_PATH="$work/recorder" \
+  metered "$work/ours" all "${one_core[@]}" env TFLITE_REPRO_RUNTIME=current LD_LIBRARY_PATH="$work/recorder" \
     "$fuzzer" "${flags[@]}" -seed="${2:-2}" -runs="$inputs" -artifact_prefix="$work/" || true
   # If interp_copy never opened the pipe, the other side still waits for it.
   : <>"$TRACE"
@@ -71,7 +70,7 @@ campaign() {
 side_by_side() {
   local file
   harness fixed_order
-  cargo run -q --release --locked -p tflite-repro-scenario --example write_models -- "$work/models"
+  cargo run -q --release --locked -p tflite-repro-models --example write_models -- "$work/models"
   for file in "$work"/models/*; do
     # The last byte asks for XNNPACK.
     { cat "$file" && printf '\1\0\0\0%.0s' {1..15} && printf '\1\0\0\1'; } >"$file.xnnpack"
@@ -98,14 +97,14 @@ coverage() {
 
 row_edges() {
   side_by_side "${1:-600}"
-  TFLITE_REPRO_KNOWN_FAULTS=$work/campaign/learnt.ron coverage "$work/ours" "$work/campaign/corpus" "$fuzzer"
+  coverage "$work/ours" "$work/campaign/corpus" "$kit/fuzzers/$host-interp_operators"
   coverage "$work/theirs" "$work/models" "$work/fixed_order" -close_fd_mask=2
   "$count" edges "$work"
 }
 
 row_compare() {
   local file status
-  side_by_side "${1:-600}" --allow-known all
+  side_by_side "${1:-600}"
   mkdir "$work/stacks"
   export ASAN_OPTIONS+=:symbolize=0
   for file in "$work"/crashes/crash-*; do
@@ -120,10 +119,15 @@ row_compare() {
   "$count" faults "$work"
 }
 
-row_known() {
-  campaign "${1:-600}" --allow-known all
-  cp "$root/fuzz/known-faults.ron" "$work"
-  "$count" found-again "$work"
+row_green() {
+  local run status
+  for ((run = 1; run <= ${1:-5}; run++)); do
+    mkdir "$work/$run"
+    status=0
+    env -u ASAN_OPTIONS cargo fuzz run "${@:3}" interp_copy "$work/$run" -- -max_total_time="${2:-600}" -artifact_prefix="$work/" \
+      >"$work/$run.log" 2>&1 || status=$?
+    echo "run $run: exit status $status; $(grep -E '^#[0-9]+' "$work/$run.log" | tail -n 1)"
+  done
 }
 
 # on_models NAME FUZZER SECONDS: fuzzes MediaPipe's models on 2.14 for that long, and starts again after each crash.
@@ -154,19 +158,19 @@ row_models() {
 
 # examine NAME CASE: keeps what `run` says of a case, and how many steps `minimize` sees it take.
 examine() {
-  answer "$1.run.json" run "$2" --profile host-asan
-  answer "$1.steps.json" minimize "$2" --profile host-asan --budget 0 --out "$1.unused.ron"
+  answer "$1.run.json" run "$2"
+  answer "$1.steps.json" minimize "$2" --budget 0 --out "$1.unused.ron"
 }
 
 row_minimise() {
-  local id folder left=${1:-10}
+  local id folder
   export TFLITE_REPRO_RUNTIME=2.14
-  for id in $("$count" known-faults "$root/fuzz"); do
+  for id in $("$count" guards .); do
     folder=$work/$id
     mkdir "$folder"
     TFLITE_REPRO_ALLOW_KNOWN=$id timed "$folder/search" "$fuzzer" -seed=1 -max_total_time=10 -exact_artifact_path="$folder/artifact"
     [ -e "$folder/artifact" ] || continue
-    timed "$folder/minimize" "$repro" minimize "$folder/artifact" --profile host-asan --out "$folder/minimize.ron"
+    timed "$folder/minimize" "$repro" minimize "$folder/artifact" --out "$folder/minimize.ron"
     # tmin writes nothing when it finds no smaller input.
     cp "$folder/artifact" "$folder/tmin"
     TFLITE_REPRO_ALLOW_KNOWN=$id timed "$folder/tmin" cargo fuzz tmin interp_copy "$folder/artifact" -- -exact_artifact_path="$folder/tmin"
@@ -174,7 +178,6 @@ row_minimise() {
     examine "$folder/minimize" "$folder/minimize.ron"
     examine "$folder/tmin" "$folder/tmin"
     "$count" minimised "$folder"
-    ((--left > 0)) || break
   done
 }
 

@@ -25,19 +25,19 @@ measure_c() {
   measure "$1" "$work/$2-app"
 }
 
-watch_c() { measure_c "C on 2.14" gcc "$kit/runtimes/$host-plain"; }
+watch_c() { measure_c "C on 2.14" gcc "$kit/runtimes/2.14/$host-plain"; }
 
-watch_arm64() { measure_c "C on Google's aarch64 build" aarch64-linux-gnu-gcc "$kit/runtimes/aarch64-litert"; }
+watch_arm64() { measure_c "C on Google's aarch64 build" aarch64-linux-gnu-gcc "$kit/runtimes/litert-2.0.3/aarch64"; }
 
 watch_python() {
   local home=$kit/cpython/$host wheel
-  wheel=$(newest_wheel)
+  wheel=$(arch=$host detector=guard default_runtime python)
   measure "Python on $wheel" env PYTHONHOME="$home/usr" PYTHONPATH="$home/site:$kit/wheels/$wheel-$host" \
     LD_LIBRARY_PATH="$home/usr/lib/$host-linux-gnu" OPENBLAS_NUM_THREADS=1 "$home/usr/bin/python3.11" -s "$root/scripts/bench/watch.py"
 }
 
 watch_java() {
-  local binding=$kit/runtimes/$host-asan-java
+  local binding=$kit/runtimes/2.14/$host-asan-java
   "$binding/jdk/bin/javac" -nowarn -cp "$binding/tensorflow-lite.jar" -d "$work" "$root/scripts/bench/Watch.java"
   measure "Java on 2.14 with ASan" env LD_PRELOAD="$(gcc -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0:handle_segv=0 \
     "$binding/jdk/bin/java" -Djava.library.path="$binding" -cp "$work:$binding/tensorflow-lite.jar" Watch
