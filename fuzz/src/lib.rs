@@ -113,7 +113,7 @@ fn admitted(mut case: Case) -> Option<Case> {
     let explore = case.explore.get_or_insert_default();
     explore.allow.clone_from(&settings.allowed);
     explore.sound |= settings.scope == Scope::Boundary;
-    let is_in_scope = !explore.sound || case.model.is_for_the_boundary();
+    let is_in_scope = settings.scope.takes(&case.model);
     let is_in_reach = settings.reach == Reach::Any || case.reach(&case.ports()) <= settings.reach;
     (is_on_wanted_model && is_in_scope && is_in_reach && case.binding.abilities().is_fuzzed).then_some(case)
 }

@@ -29,7 +29,7 @@ pub fn mutate(data: &mut [u8], size: usize, max_size: usize, seed: u32, vary: Va
             // The user's models take turns by their time, which counts their crashes too.
             let has_its_turn = MODELS.with_borrow(|models| !models.is_empty())
                 || f64::from(seed) * worker::handicap(&mutant.model) <= f64::from(u32::MAX);
-            if has_its_turn && (settings().scope == Scope::Operators || mutant.model.is_for_the_boundary()) {
+            if has_its_turn && settings().scope.takes(&mutant.model) {
                 break;
             }
             mutant = mutant_of(LAST_RUN.with_borrow(Clone::clone), seed.rotate_left(16), vary);

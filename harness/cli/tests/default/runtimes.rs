@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::bundle::export;
 use crate::support::campaign::{copy_frozen, fuzz};
-use crate::support::{Args, Scratch, json, read, refused, regression, run};
+use crate::support::{Args, START, Scratch, json, link_dependencies, planted_in, read, refused, regression, run};
 
 const CURRENT: Args = &[&"--runtime=current"];
 
@@ -56,6 +56,18 @@ fn an_ordinary_crash_of_the_runtime_goes_to_the_public_tracker() {
     let (bundle, _) = export(&scratch, &regression("broadcast-args-sigabrt"), "host-asan", CURRENT);
     let issue = std::fs::read_to_string(bundle.join("ISSUE.md")).unwrap();
     assert!(issue.contains("google-ai-edge/LiteRT/issues") && !issue.contains("SECURITY.md"), "{issue}");
+}
+
+#[test]
+fn a_planted_stray_write_at_the_models_own_shapes_is_not_for_the_public() {
+    let scratch = Scratch::new();
+    let library = planted_in(&scratch, "stray_write_on_one_element", std::env::consts::ARCH, "asan");
+    let case =
+        scratch.case("Synthetic(graph: increment, element: int32, shape: [1])", &format!("{START}, Invoke(on: 0)"));
+    let out = scratch.path("bundle");
+    link_dependencies(&scratch);
+    json(0, &[&"export", &case, &"--runtime", &library, &"--out", &out]);
+    assert!(std::fs::read_to_string(out.join("ISSUE.md")).unwrap().contains("SECURITY.md"));
 }
 
 #[test]

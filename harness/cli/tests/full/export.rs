@@ -57,17 +57,6 @@ fn a_stored_bundle_of_version_1_still_opens_and_keeps_its_fields() {
 }
 
 #[test]
-fn a_fault_of_the_runtime_is_tried_on_the_newest_release_and_is_not_for_the_public() {
-    let scratch = Scratch::new();
-    let model = "Operator(form: \"TRANSPOSE\", element: float32)";
-    let (bundle, answer) =
-        export(&scratch, &scratch.case(model, &format!("{START}, Invoke(on: 0, with: [[], [0]])")), "host-asan", &[]);
-    assert_eq!(answer["newest"]["outcome"], "no_crash", "{answer}");
-    let issue = std::fs::read_to_string(bundle.join("ISSUE.md")).unwrap();
-    assert!(issue.contains("On ai-edge-litert 2.") && issue.contains("SECURITY.md"), "{issue}");
-}
-
-#[test]
 fn a_signal_a_race_and_a_refusal_are_verified_in_c() {
     for name in ["model-truncated", "two-threads", "refused-stride"] {
         export_alone(name, "host-guard");

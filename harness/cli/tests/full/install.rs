@@ -61,8 +61,9 @@ fn a_release_archive_reproduces_a_crash_with_no_compiler() {
         let is_inside = entry.path().read_link().unwrap().is_relative();
         assert!(is_inside || entry.file_name() == "jdk", "{}", entry.path().display());
     }
-    let runtimes = ["kit/runtimes", "kit/runtimes/current"].map(|folder| top.join(folder).read_dir().unwrap());
-    for runtime in runtimes.into_iter().flatten().flatten().filter(|it| it.file_name() != "current") {
+    for runtime in
+        walkdir::WalkDir::new(top.join("kit/runtimes")).min_depth(2).max_depth(2).into_iter().map(Result::unwrap)
+    {
         assert!(std::fs::read_to_string(runtime.path().join("LICENSES.txt")).unwrap().contains("Apache License"));
     }
 

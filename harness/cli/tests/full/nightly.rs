@@ -1,7 +1,7 @@
 //! The longer nights: one on aarch64, and one that writes a bundle.
 
 use crate::support::night::{QUICK, holds, night};
-use crate::support::{KNOWN, Scratch, checkout, model_bytes, planted_in, said};
+use crate::support::{KNOWN, Scratch, link_dependencies, model_bytes, planted_in, said};
 
 #[test]
 fn a_known_fault_alone_is_green_on_arm64() {
@@ -17,10 +17,7 @@ fn a_known_fault_alone_is_green_on_arm64() {
 fn a_planted_fault_is_red_and_has_a_verified_bundle() {
     let scratch = Scratch::new();
     let mut command = night(&scratch, "host-asan");
-    // A bundle looks for a library's dependencies beside it.
-    for file in checkout(&format!(".kit/runtimes/2.14/{}-asan", std::env::consts::ARCH)).read_dir().unwrap().flatten() {
-        std::os::unix::fs::symlink(file.path(), scratch.path("").join(file.file_name())).unwrap();
-    }
+    link_dependencies(&scratch);
     command.env("NIGHTLY_RUNTIME", planted_in(&scratch, "crash_on_one_element", std::env::consts::ARCH, "asan"));
     said(1, command.env("NIGHTLY_SECONDS", "300").env("NIGHTLY_MODELS", scratch.file("m.tflite", model_bytes(&[3]))));
     holds(&scratch, "summary", &["## Red: a new fault", "NEW "]);

@@ -8,7 +8,7 @@ use crate::support::{Scratch, json, regression, run};
 fn a_stripped_frame_is_named_by_its_build_id() {
     use object::Object;
     let scratch = Scratch::new();
-    let real = run(0, &regression("copy-before-allocation"), "host-guard", &[]);
+    let real = run(0, &regression("copy-before-allocation"), "host-guard", &[&"--runtime=2.14"]);
     let frame = real["frames"].as_array().unwrap().iter().find(|it| it["function"] == "TfLiteTensorCopyFromBuffer");
     let library = std::fs::read(crate::support::host_library()).unwrap();
     let id = hex::encode(object::File::parse(&*library).unwrap().build_id().unwrap().unwrap());

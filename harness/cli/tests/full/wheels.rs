@@ -20,7 +20,7 @@ fn versions_finds_the_release_that_fixed_a_fault_and_a_bundle_says_so() {
 
 #[test]
 fn a_fault_that_only_a_sanitizer_sees_is_not_called_fixed() {
-    let answer = json(0, &[&"versions", &regression("broadcast-to-overflow")]);
+    let answer = json(0, &[&"versions", &regression("svdf-overflow")]);
     assert_eq!((&answer["verdict"], answer["fixed_in"].is_null()), (&"not_visible".into(), true));
 }
 

@@ -196,6 +196,13 @@ pub(crate) fn planted_in(scratch: &Scratch, fault: &str, arch: &str, build: &str
     planted_around(scratch, fault, arch, &checkout(&format!(".kit/runtimes/2.14/{arch}-{build}/libtflite-runtime.so")))
 }
 
+/// A bundle looks for a library's dependencies beside it. These are those of 2.14 under ASan.
+pub(crate) fn link_dependencies(scratch: &Scratch) {
+    for file in checkout(&format!(".kit/runtimes/2.14/{}-asan", std::env::consts::ARCH)).read_dir().unwrap().flatten() {
+        std::os::unix::fs::symlink(file.path(), scratch.path("").join(file.file_name())).unwrap();
+    }
+}
+
 fn planted_around(scratch: &Scratch, fault: &str, arch: &str, real: &Path) -> PathBuf {
     planted_from("planted.c", scratch, fault, arch, real)
 }
