@@ -105,17 +105,23 @@ impl Composed {
         self.operations().count()
     }
 
-    /// Whether any of its tensors is quantised. Weights that are widened to floats do not count.
+    /// Whether any of its tensors is quantised, be it only a layer's weights.
     pub(crate) fn is_quantised(&self) -> bool {
-        let made = self.operations().filter_map(|operation| match operation {
-            Operation::Quantize { to } | Operation::Cast { to } => Some(*to),
-            _ => None,
-        });
-        self.inputs
-            .iter()
-            .map(|input| input.element)
-            .chain(made)
-            .any(|it| matches!(it, Element::Uint8 | Element::Int8 | Element::Int16))
+        let is_small = |element| matches!(element, Element::Uint8 | Element::Int8 | Element::Int16);
+        let quantises = |operation: &Operation| match *operation {
+            Operation::Quantize { to } | Operation::Cast { to } => is_small(to),
+            Operation::Conv2D { weights, .. }
+            | Operation::DepthwiseConv2D { weights, .. }
+            | Operation::TransposeConv { weights, .. }
+            | Operation::FullyConnected { weights, .. }
+            | Operation::BatchMatMulByWeights { weights, .. }
+            | Operation::Lstm { weights, .. }
+            | Operation::Embedding { weights, .. } => {
+                !matches!(weights, operation::Weights::Plain | operation::Weights::Float16)
+            }
+            _ => false,
+        };
+        self.inputs.iter().any(|input| is_small(input.element)) || self.operations().any(quantises)
     }
 
     pub fn has_variables(&self) -> bool {
