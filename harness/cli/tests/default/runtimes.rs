@@ -78,8 +78,10 @@ fn a_campaign_records_its_runtime_and_keeps_to_it() {
     assert_eq!(fuzz(0, &new, &[&"--time=1", &"--profile=host-asan"])["runtime"], "current");
     assert!(fuzz(2, &new, &[&"--time=1", &"--runtime=2.14"])["error"].to_string().contains("the runtime current"));
     assert_eq!(fuzz(0, &by_profile, &[&"--time=1", &"--profile=host-asan"])["runtime"], "current");
-    assert_eq!(fuzz(0, &scratch.path("old"), &[&"--time=1", &"--runtime=2.14"])["runtime"], "2.14");
-    assert_eq!(fuzz(0, &scratch.path("old"), &[&"--time=1"])["runtime"], "2.14");
+    let model = scratch.file("m.tflite", crate::support::model_bytes(&[3]));
+    let short: Args = &[&"--time=1", &"--model", &model];
+    assert_eq!(fuzz(0, &scratch.path("old"), &[short, &[&"--runtime=2.14"]].concat())["runtime"], "2.14");
+    assert_eq!(fuzz(0, &scratch.path("old"), short)["runtime"], "2.14");
 }
 
 #[test]

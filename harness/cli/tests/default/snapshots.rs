@@ -19,9 +19,10 @@ const LIVE: Snapshot = Snapshot {
     ],
 };
 
-/// The stored campaign, which has one finding.
+/// The stored campaign, which has one finding, and a sound model.
 fn stored_campaign(scratch: &Scratch) {
     copy_frozen("campaign-v1", &scratch.path("campaign"));
+    scratch.file("m.tflite", crate::support::model_bytes(&[3]));
 }
 
 #[test]
@@ -84,8 +85,8 @@ fn doctor() {
 fn fuzz() {
     Snapshot {
         name: "fuzz",
-        // At any other reach, the second of fuzzing may add a finding to the stored one.
-        arguments: "fuzz --profile host-asan --time 1 --jobs 1 --seed 1 --no-operators --reach values --out campaign",
+        // On the synthesised models, the second of fuzzing may add a finding to the stored one.
+        arguments: "fuzz --model m.tflite --time 1 --jobs 1 --seed 1 --reach values --out campaign",
         status: 1,
         prepare: stored_campaign,
         varying_fields: &["corpus", "edges", "executions", "frames", "operators", "seconds", "timeline", "worker_mib"],
