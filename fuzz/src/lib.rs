@@ -36,12 +36,12 @@ static RUNTIME: LazyLock<Option<String>> =
     LazyLock::new(|| runtime::settle(&LIBRARY).unwrap_or_else(|error| fail(error.status(), error)));
 
 thread_local! {
-static MODELS: RefCell<Models> = RefCell::default();
-static REPEATS: RefCell<Repeats> = RefCell::default();
-/// As libFuzzer counts them.
-static INPUTS: Cell<u64> = const { Cell::new(0) };
-/// The last input that ran a model which does not keep crashing. It stands in as a parent.
-static LAST_RUN: RefCell<Option<Case>> = const { RefCell::new(None) };
+    static MODELS: RefCell<Models> = RefCell::default();
+    static REPEATS: RefCell<Repeats> = RefCell::default();
+    /// As libFuzzer counts them.
+    static INPUTS: Cell<u64> = const { Cell::new(0) };
+    /// The last input that ran a model which does not keep crashing. It stands in as a parent.
+    static LAST_RUN: RefCell<Option<Case>> = const { RefCell::new(None) };
 }
 
 fn fail(status: i32, message: impl std::fmt::Display) -> ! {

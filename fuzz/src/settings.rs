@@ -19,14 +19,9 @@ pub enum Scope {
     Operators,
 }
 
-/// The operators that may come down to a clamp. Folding a chain of them is the work of a graph optimiser.
-const CLAMPS: [&str; 8] =
-    ["RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", "MAXIMUM", "MINIMUM", "MAX_POOL_2D", "AVERAGE_POOL_2D"];
-
 impl Scope {
     pub(crate) fn takes(self, model: &Model) -> bool {
-        let has_chain = || matches!(model, Model::Composed(graph) if graph.operators().iter().filter(|name| CLAMPS.contains(name)).count() > 1);
-        self == Scope::Operators || (model.is_for_the_boundary() && !has_chain())
+        self == Scope::Operators || model.is_for_the_boundary()
     }
 }
 

@@ -15,9 +15,9 @@ const HALVING_CRASHES: u32 = 4;
 const LARGEST_HANDICAP: f64 = 64.0;
 
 thread_local! {
-static SPARE: RefCell<Option<Spare>> = const { RefCell::new(None) };
-static CRASHES: RefCell<Vec<Crashes>> = const { RefCell::new(Vec::new()) };
-static SALT: Cell<u32> = const { Cell::new(0) };
+    static SPARE: RefCell<Option<Spare>> = const { RefCell::new(None) };
+    static CRASHES: RefCell<Vec<Crashes>> = const { RefCell::new(Vec::new()) };
+    static SALT: Cell<u32> = const { Cell::new(0) };
 }
 
 /// Until the campaign has written the file, nothing has crashed.

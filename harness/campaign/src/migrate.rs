@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use case::{Blame, Case, Circumstances, CrashKey, Departure, Reach, Rule};
+use case::{Blame, Case, Circumstances, CrashKey, Departure, RUNTIME_V1, Reach, Rule};
 use common::Frame;
 use runner::disclosure::{NewestRelease, disclosure};
 use runner::{Class, Crash, Outcome};
@@ -13,9 +13,6 @@ use serde::Deserialize;
 use serde_json::{Map, Value, from_value, to_value};
 
 use crate::state::{Finding, LeftOut, Unreproduced, VERSION, case_of, is_ours};
-
-/// What a campaign of version 1 means when it names no runtime.
-const RUNTIME_V1: &str = "2.14";
 
 #[derive(Deserialize)]
 struct FindingV1 {

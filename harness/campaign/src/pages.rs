@@ -43,11 +43,11 @@ impl Pages<'_> {
         let models =
             state.model_names.iter().map(|(hash, name)| (name, reached.models.get(hash).copied().unwrap_or(0)));
         let context = context! {
-        state, error,
-        reaches => Reach::ALL.map(section),
-        operators => reached.operators,
-        reached => reached.operators.values().filter(|&&count| count > 0).count(),
-        models => BTreeSet::from_iter(models),
+            state, error,
+            reaches => Reach::ALL.map(section),
+            operators => reached.operators,
+            reached => reached.operators.values().filter(|&&count| count > 0).count(),
+            models => BTreeSet::from_iter(models),
         };
         Ok(minijinja::Environment::new().render_named_str("report.html", include_str!("report.html"), context)?)
     }

@@ -167,7 +167,7 @@ impl Baseline {
     pub fn entry_for_model(&self, name: &str, hash: &str) -> Option<&Accepted> {
         self.entries.iter().find(|entry| {
             matches!(&entry.accepts, Accepts::LeftOut { model, sha256 }
-if model == name && sha256.as_ref().is_none_or(|listed| listed.eq_ignore_ascii_case(hash)))
+                if model == name && sha256.as_ref().is_none_or(|listed| listed.eq_ignore_ascii_case(hash)))
         })
     }
 }

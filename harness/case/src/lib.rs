@@ -33,6 +33,7 @@ pub use format::FormatError;
 pub use guard::Guard;
 pub use key::{Check, Circumstances, CrashKey, Departure, FaultKind, Function};
 pub use location::Location;
+pub use migrate::RUNTIME_V1;
 pub use operand::{Backing, Claim, Contents, Length, Primitive, Size, Tensor};
 pub use reach::Reach;
 pub use rule::{Blame, Rule};

@@ -7,7 +7,7 @@ use crate::baseline::{Accepted, Accepts, Pattern, Stackless};
 use crate::{Case, FaultKind, Rule, format};
 
 /// What a file of version 1 means when it names no runtime.
-const RUNTIME_V1: &str = "2.14";
+pub const RUNTIME_V1: &str = "2.14";
 
 impl Case {
     pub(crate) fn migrate(&mut self) {

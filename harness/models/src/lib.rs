@@ -137,10 +137,13 @@ impl Model {
         matches!(self, Model::Operator(model) if !model.edits.is_empty())
     }
 
-    /// Whether the fuzzer of the boundary takes it. What is particular to a variant, or to a graph of quantised
-    /// operators, lies in the kernels.
+    /// Whether the fuzzer of the boundary takes it. What is particular to a variant, to a graph of quantised operators
+    /// or to a chain of clamps lies in the kernels and in the graph optimiser.
     pub fn is_for_the_boundary(&self) -> bool {
-        !self.is_variant() && !matches!(self, Model::Composed(model) if model.is_quantised())
+        match self {
+            Model::Composed(graph) => !graph.is_quantised() && !graph.has_chain_of_clamps(),
+            _ => !self.is_variant(),
+        }
     }
 
     /// Whether its outputs depend on earlier invokes.

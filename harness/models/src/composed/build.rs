@@ -2,7 +2,7 @@
 
 use schema::{BuiltinOperator, TensorType};
 
-use super::operation::Range;
+use super::options::Range;
 use super::value::{Content, Dim, Fit, Kind, Misfit, Value, need, sizes};
 use super::{Composed, Input, Node, USUAL_IDS};
 use crate::data_type::DataType;

@@ -5,7 +5,8 @@ use rand::{Rng, SeedableRng};
 use schema::BuiltinOperator;
 
 use super::build::{Builder, Mode};
-use super::operation::{Activation, Builtin, Operation, Range};
+use super::operation::Operation;
+use super::options::{Activation, Builtin, Range};
 use super::propose::{self, pick};
 use super::value::{Dim, Fit, Kind, Misfit, Value, need};
 use super::{Composed, Input, MOST_PORTS, Node};

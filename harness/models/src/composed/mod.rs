@@ -9,6 +9,7 @@ mod edit;
 mod lower;
 mod numerics;
 mod operation;
+mod options;
 mod propose;
 mod shrink;
 mod value;
@@ -16,7 +17,8 @@ mod value;
 use serde::{Deserialize, Serialize};
 
 use self::build::{Builder, Mode};
-use self::operation::{Operation, Range, Variable};
+use self::operation::Operation;
+use self::options::{Range, Variable};
 use self::value::{Misfit, need};
 use super::element::Element;
 use super::file;
@@ -107,21 +109,18 @@ impl Composed {
 
     /// Whether any of its tensors is quantised, be it only a layer's weights.
     pub(crate) fn is_quantised(&self) -> bool {
-        let is_small = |element| matches!(element, Element::Uint8 | Element::Int8 | Element::Int16);
-        let quantises = |operation: &Operation| match *operation {
-            Operation::Quantize { to } | Operation::Cast { to } => is_small(to),
-            Operation::Conv2D { weights, .. }
-            | Operation::DepthwiseConv2D { weights, .. }
-            | Operation::TransposeConv { weights, .. }
-            | Operation::FullyConnected { weights, .. }
-            | Operation::BatchMatMulByWeights { weights, .. }
-            | Operation::Lstm { weights, .. }
-            | Operation::Embedding { weights, .. } => {
-                !matches!(weights, operation::Weights::Plain | operation::Weights::Float16)
-            }
-            _ => false,
+        let quantises = |operation: &Operation| match operation {
+            Operation::Quantize { to } | Operation::Cast { to } => to.is_quantised(),
+            _ => operation.has_quantised_weights(),
         };
-        self.inputs.iter().any(|input| is_small(input.element)) || self.operations().any(quantises)
+        self.inputs.iter().any(|input| input.element.is_quantised()) || self.operations().any(quantises)
+    }
+
+    /// Whether several of its operators may come down to a clamp, which a graph optimiser folds into one.
+    pub(crate) fn has_chain_of_clamps(&self) -> bool {
+        use schema::BuiltinOperator::*;
+        let clamps = [RELU, RELU6, RELU_N1_TO_1, RELU_0_TO_1, MAXIMUM, MINIMUM, MAX_POOL_2D, AVERAGE_POOL_2D];
+        self.operations().filter(|operation| clamps.contains(&operation.operator())).count() > 1
     }
 
     pub fn has_variables(&self) -> bool {
@@ -132,7 +131,7 @@ impl Composed {
     pub fn strides_past_a_window(&self) -> bool {
         self.operations().any(|operation| match operation {
             Operation::Conv2D { window, .. } | Operation::DepthwiseConv2D { window, .. } => {
-                window.padding == operation::Padding::Same
+                window.padding == options::Padding::Same
                     && window.stride.iter().zip(window.size).any(|(&stride, size)| stride > size)
             }
             _ => false,

@@ -3,7 +3,8 @@
 use schema::BuiltinOperator::*;
 
 use super::build::{Builder, Mode};
-use super::operation::{Operation, Weights};
+use super::operation::Operation;
+use super::options::Weights;
 use super::{Composed, Node};
 use crate::element::Element;
 
@@ -21,7 +22,7 @@ impl Operation {
         has_steps || chooses || is_steep || self.has_quantised_weights()
     }
 
-    fn has_quantised_weights(&self) -> bool {
+    pub(super) fn has_quantised_weights(&self) -> bool {
         self.clone().weights_mut().is_some_and(|weights| !matches!(weights, Weights::Plain | Weights::Float16))
     }
 }

@@ -6,9 +6,8 @@ use rand::seq::SliceRandom;
 use schema::BuiltinOperator::{self, *};
 
 use super::lower::{ARITHMETIC, COMPARISONS, REDUCTIONS, UNARY};
-use super::operation::{
-    Activation, Border, Builtin, Constant, ImageSize, Operation, Padding, Sampling, Variable, Weights, Window,
-};
+use super::operation::Operation;
+use super::options::{Activation, Border, Builtin, Constant, ImageSize, Padding, Sampling, Variable, Weights, Window};
 use super::value::Value;
 use crate::element::Element;
 

@@ -1,7 +1,8 @@
 //! The models that are one change simpler than a given one. Every change goes one way, so shrinking ends.
 
 use super::build::{Builder, Mode};
-use super::operation::{Activation, Operation, Range, Weights, Window};
+use super::operation::Operation;
+use super::options::{Activation, Range, Weights, Window};
 use super::{Composed, Input, Node};
 use crate::element::Element;
 

@@ -1,6 +1,6 @@
 //! What is known of a tensor while a model is put together.
 
-use super::operation::Range;
+use super::options::Range;
 use crate::definition::QuantisationDef;
 use crate::element::Element;
 use crate::limits;

@@ -6,7 +6,8 @@ use schema::{
 };
 
 use crate::composed::build::Builder;
-use crate::composed::operation::{Operation, Variable, Weights};
+use crate::composed::operation::Operation;
+use crate::composed::options::{Variable, Weights};
 use crate::composed::value::{Dim, Fit, Kind, Value, need};
 use crate::definition::{OperatorDef, OptionData, TensorDef};
 use crate::element::Element;

@@ -5,7 +5,7 @@ use schema::{AddOptions, DivOptions, MulOptions, SubOptions};
 
 use super::{one_of, places, same_kind};
 use crate::composed::build::Builder;
-use crate::composed::operation::{Activation, Constant};
+use crate::composed::options::{Activation, Constant};
 use crate::composed::value::{Content, Dim, Fit, Kind, Misfit, Value, need};
 use crate::definition::OperatorDef;
 use crate::element::Element;

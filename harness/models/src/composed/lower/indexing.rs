@@ -5,7 +5,7 @@ use schema::{GatherOptions, OneHotOptions, StridedSliceOptions};
 
 use super::{one_of, same_kind};
 use crate::composed::build::Builder;
-use crate::composed::operation::Weights;
+use crate::composed::options::Weights;
 use crate::composed::value::{Content, Dim, Fit, Kind, Misfit, Value, axis_among, need};
 use crate::data_type::DataType;
 use crate::definition::OperatorDef;

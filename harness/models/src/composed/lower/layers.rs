@@ -9,7 +9,7 @@ use schema::{
 
 use super::one_of;
 use crate::composed::build::Builder;
-use crate::composed::operation::{Activation, ImageSize, Padding, Sampling, Weights, Window};
+use crate::composed::options::{Activation, ImageSize, Padding, Sampling, Weights, Window};
 use crate::composed::value::{Dim, Fit, Kind, Misfit, Value, need, sizes};
 use crate::definition::{OMITTED, OperatorDef};
 use crate::element::Element;

@@ -7,7 +7,7 @@ use schema::{
 
 use super::{places, same_kind};
 use crate::composed::build::Builder;
-use crate::composed::operation::Border;
+use crate::composed::options::Border;
 use crate::composed::value::{Dim, Fit, Misfit, Value, axis_among, need};
 use crate::definition::OperatorDef;
 use crate::limits;

@@ -13,7 +13,8 @@ use schema::BuiltinOperator::{self, *};
 use schema::{ActivationFunctionType, CumsumOptions, FullyConnectedOptions, Pool2DOptions};
 
 use super::build::Builder;
-use super::operation::{Activation, Operation};
+use super::operation::Operation;
+use super::options::Activation;
 use super::value::{Fit, Value, need};
 use crate::definition::OperatorDef;
 use crate::table;

@@ -3,7 +3,7 @@
 use schema::BuiltinOperator;
 
 use crate::composed::build::Builder;
-use crate::composed::operation::Weights;
+use crate::composed::options::Weights;
 use crate::composed::value::{Dim, Fit, Kind, Misfit};
 use crate::data_type::DataType;
 use crate::definition::{OperatorDef, QuantisationDef};
