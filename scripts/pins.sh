@@ -65,8 +65,9 @@ conda_pin() {
   [ "$hashes" = "$found" ] || complain "conda-forge has ${found:-no such package}"
 }
 
-# A runtime's wheel is for the architectures of its row. Every other wheel is for both.
+# A runtime's wheel is for the architectures of its row. Every other wheel for Linux is for both.
 architectures_of() {
+  [ "$1" != android-library ] || { echo android && return; }
   awk -v name="$1" '$1 == "runtime" && $2 == name { gsub(",", " ", $4); print $4; found = 1 }
     END { if (!found) print "x86_64 aarch64" }' "$root/harness/runner/targets.txt"
 }

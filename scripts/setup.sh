@@ -12,6 +12,7 @@ here=$(dirname "${BASH_SOURCE[0]}")
 . "$here/setup/javaagent.sh"
 . "$here/setup/python.sh"
 . "$here/setup/prebuilt.sh"
+. "$here/setup/example-app.sh"
 . "$here/setup/rust.sh"
 . "$here/setup/guest.sh"
 
@@ -33,8 +34,8 @@ usage: scripts/setup.sh PART...
   guest                   the arm64 machine that scripts/guest.sh boots
   models                  MediaPipe's models and the wheels that the examples import, for the tests
   clusterfuzz             ClusterFuzz's engine, with which the tests prove .clusterfuzzlite
+  example-app             an APK of Google's Android library and MediaPipe's face detector, for the tutorial and the tests
   all                     every part above, but fuzz-guard on 2.14; and the profiles with ASan on 2.14
-  android                 the agent for an app's own Android library; needs ANDROID_NDK_HOME
 TEXT
   exit 2
 }
@@ -44,7 +45,7 @@ read_part() {
   local name=${1%%@*} other_runtime=
   [[ $1 != *@* ]] || other_runtime=${1#*@}
   case $name in
-  command | guest | models | clusterfuzz | android) kind=$name recipe= && [ "$name" = "$1" ] ;;
+  command | guest | models | clusterfuzz | example-app) kind=$name recipe= && [ "$name" = "$1" ] ;;
   watch | watch-java) kind=recorder recipe='' arch=$host && [ "$name" = "$1" ] ;;
   watch-arm64) kind=recorder recipe='' arch=aarch64 && [ "$name" = "$1" ] ;;
   fuzz) kind=fuzzer && read_target host-asan "${other_runtime:-current}" ;;
@@ -63,7 +64,7 @@ read_part() {
 
 if [ "$*" = all ]; then
   mapfile -t profiles < <(profile_names)
-  set -- fuzz fuzz-arm64 fuzz-guard@2.14 fuzz-arm64-guard "${profiles[@]}" {host-asan,host-noarena,arm64-asan}@2.14 java-asan java-guard python python-arm64 watch-java watch-arm64 guest models clusterfuzz
+  set -- fuzz fuzz-arm64 fuzz-guard@2.14 fuzz-arm64-guard "${profiles[@]}" {host-asan,host-noarena,arm64-asan}@2.14 java-asan java-guard python python-arm64 watch-java watch-arm64 guest models example-app clusterfuzz
 fi
 [ $# -gt 0 ] || usage
 for part; do
@@ -120,7 +121,7 @@ for part; do
     ;;
   clusterfuzz) need_wheels "$kind" ;;
   guest) need_guest ;;
-  android) need_android_agent ;;
+  example-app) need_example_app ;;
   recorder) need_recorder "$arch" ;;
   fuzzer)
     need_fuzzer "$arch" "$detector"

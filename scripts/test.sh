@@ -25,7 +25,7 @@ for_tests=("${@:2}")
 case $tier in
 quick) for_tests+=(--skip default:: --skip full::) ;;
 default)
-  scripts/setup.sh fuzz host-asan host-asan@2.14 java-asan host-guard arm64-guard python watch watch-arm64 models
+  scripts/setup.sh fuzz host-asan host-asan@2.14 java-asan host-guard arm64-guard python watch watch-arm64 models example-app
   for_tests+=(--skip full::)
   ;;
 full) scripts/setup.sh all ;;

@@ -1,10 +1,11 @@
 # shellcheck shell=bash disable=SC2154 # variables come from common.sh and tflite.sh
 # Pinned wheels for Python 3.11, each group in a folder of its own, and the Python that runs Google's.
 
-# pip_for ARCH COMMAND ARGUMENT...: pip, on the wheels for Python 3.11 on ARCH, whichever Python runs it.
+# pip_for ARCH COMMAND ARGUMENT...: pip, on the wheels for Python 3.11 on ARCH or on android, whichever Python runs it.
 pip_for() {
   local tag platforms=()
   for tag in manylinux2014 manylinux_2_{17,27,28,34}; do platforms+=(--platform "${tag}_$1"); done
+  [ "$1" != android ] || platforms=(--platform android_23_arm64_v8a)
   PIP_ROOT_USER_ACTION=ignore python3 -m pip "$2" -q --disable-pip-version-check --no-deps --only-binary :all: \
     --python-version 3.11 "${platforms[@]}" "${@:3}" >&2
 }

@@ -124,19 +124,6 @@ need_recorder() {
   done
 }
 
-# It has the c binding alone, and leaves malloc to the device's own allocator.
-need_android_agent() {
-  local triple=aarch64-linux-android
-  local linker=${ANDROID_NDK_HOME:-}/toolchains/llvm/prebuilt/linux-x86_64/bin/${triple}30-clang
-  [ -x "$linker" ] || die "set ANDROID_NDK_HOME to the folder of an Android NDK, r23 or later"
-  (cd "$root" && rustup target add $triple) >&2 || die "rustup cannot add $triple"
-  say "building the agent for Android"
-  # A device with pages of 16 KiB loads nothing that is aligned to less, and an NDK before r28 aligns to 4 KiB.
-  CARGO_TARGET_AARCH64_LINUX_ANDROID_RUSTFLAGS=-Clink-arg=-Wl,-z,max-page-size=16384 \
-    CARGO_TARGET_AARCH64_LINUX_ANDROID_LINKER=$linker build build --release --locked --target $triple -p tflite-repro-exec
-  keep "${CARGO_TARGET_DIR:-$root/target}/$triple/release/tflite-repro-agent" agents/aarch64-android
-}
-
 # need_fuzzer ARCH asan|guard
 need_fuzzer() {
   local prefix=$1 own=() target

@@ -2,7 +2,7 @@
 
 use common::text::printable;
 use runner::releases::Verdict;
-use runner::{Outcome, Run};
+use runner::{Crash, Outcome, Run, describe};
 
 use crate::Newest;
 use crate::language::{Language, Program};
@@ -35,15 +35,19 @@ pub(crate) struct Parts<'a> {
     pub(crate) versions: &'a [(&'static str, String)],
     pub(crate) left_out: Vec<&'a str>,
     pub(crate) needs_library: bool,
+    pub(crate) is_on_android: bool,
 }
 
 fn block(text: &str) -> String {
     indented(4, [printable(text)])
 }
 
-fn releases(newest: &Newest, binding: case::Binding) -> String {
-    let in_python =
-        if binding.abilities().interface.is_in_wheel() { "" } else { "`src/repro.py` makes the same calls. " };
+fn releases(newest: &Newest, parts: &Parts) -> String {
+    let in_python = if parts.binding.abilities().interface.is_in_wheel() || parts.is_on_android {
+        ""
+    } else {
+        "`src/repro.py` makes the same calls. "
+    };
     let mut text = format!("\n## On the newest release\n\n{in_python}{}\n", newest.sentence());
     if let Some(answer) = &newest.versions {
         text += &format!(
@@ -98,15 +102,23 @@ pub(crate) fn text(parts: &Parts) -> String {
     if lines.len() > 45 {
         text += "\nThe rest is in `observed.log`.\n";
     }
+    // The program's own log has only the offsets of those frames.
+    let is_stripped = |crash: &&Crash| parts.is_on_android || crash.frames.iter().any(|frame| frame.inferred.is_some());
+    if let Some(crash) = run.crash.as_ref().filter(is_stripped) {
+        text += &format!("\n## Stack\n\n{}", block(&describe::stack_in_library(run, crash)));
+    }
     text += &format!("\n## Corrected twin\n\n{}\n", parts.twin.unwrap_or("None was found that passes."));
     if let Some(newest) = parts.newest {
-        text += &releases(newest, parts.binding);
+        text += &releases(newest, parts);
     }
     let library = if parts.needs_library { "TFLITE_LIBRARY=path/to/library.so " } else { "" };
     let files: String = parts.left_out.iter().map(|name| format!(" path/to/{name}")).collect();
     text += &format!(
         "\n## To run it\n\nOn Linux, in the unpacked folder:\n\n    {library}./run.sh{files}\n\nIt exits 0 only if it sees this failure."
     );
+    if parts.is_on_android {
+        text += " The app's library is not in the bundle: give the APK, an AAR or the library itself, whose code then runs as you.";
+    }
     if parts.language.needs_wheel() {
         text += " It needs Python 3.11, and has pip fetch the wheels in `requirements.txt`.";
     }

@@ -3,6 +3,7 @@
 //! [`export`] makes one from a case. [`write`] takes a case that has already been run. Either then builds and runs what
 //! it wrote, as the reader of the bug report would.
 
+mod android;
 mod export;
 mod folder;
 mod issue;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use case::{Case, Contents, Handle, Length, Reply, Step, TensorFacts};
 use models::{FileRef, Model};
-use runner::{Record, Run};
+use runner::{Record, Run, Runner};
 
 /// The files that the programs read, under names of our own.
 #[derive(Default)]
@@ -44,11 +44,12 @@ pub(crate) struct Script<'a> {
     pub(crate) case: &'a Case,
     pub(crate) run: &'a Run,
     pub(crate) buffers: BTreeMap<Handle, Buffer>,
+    pub(crate) is_on_android: bool,
     model_bytes: u64,
 }
 
 impl<'a> Script<'a> {
-    pub(crate) fn new(case: &'a Case, run: &'a Run, data: &mut Data) -> std::io::Result<Self> {
+    pub(crate) fn new(case: &'a Case, run: &'a Run, runner: &Runner, data: &mut Data) -> std::io::Result<Self> {
         let model_bytes = match &case.model {
             Model::File(file) => {
                 data.name_of(file, true);
@@ -77,7 +78,7 @@ impl<'a> Script<'a> {
             let (capacity, position) = (facts.available, facts.available.min((*position).into()));
             buffers.insert(*buffer, Buffer { size: facts.claimed.min(capacity - position), capacity, position, fill });
         }
-        Ok(Script { case, run, buffers, model_bytes })
+        Ok(Script { case, run, buffers, is_on_android: runner.settings().android_library().is_some(), model_bytes })
     }
 
     /// Each step with its number, from 1.

@@ -43,6 +43,9 @@ pub(crate) fn marks(script: &Script, language: Language, detector: Detector) -> 
         (Outcome::Timeout, _) => marks.push(format!("timed out in step {number}.")),
         (Outcome::Crash, Some(crash)) => {
             marks.extend(crash_marks(crash, run.rule, detector));
+            if script.is_on_android && run.rule != Some(Rule::SharedAcrossThreads) {
+                marks.extend(crate::android::frames(run));
+            }
             marks.push(format!("died in step {number}."));
         }
         _ => return None,

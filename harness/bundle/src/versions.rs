@@ -9,9 +9,11 @@ use crate::verify;
 /// Each label with its value. A tool that is not installed is left out.
 pub(crate) fn list(runner: &Runner, language: Language, run: &Run) -> anyhow::Result<Vec<(&'static str, String)>> {
     let arch = runner.target().arch;
-    let library = match runner.target().runtime.wheel_name().filter(|_| language.needs_wheel()) {
-        Some(wheel) => ("wheel", wheel),
-        None => ("library_sha256", files::sha256(&run.runtime.library)?),
+    let wheel = runner.target().runtime.wheel_name().filter(|_| language.needs_wheel());
+    let library = match (wheel, runner.settings().android_library()) {
+        (Some(wheel), _) => ("wheel", wheel),
+        (None, Some(android)) => ("library_sha256", android.sha256.clone()),
+        (None, None) => ("library_sha256", files::sha256(&run.runtime.library)?),
     };
     let mut versions = vec![
         ("tflite", run.runtime.version.clone()),
@@ -23,6 +25,9 @@ pub(crate) fn list(runner: &Runner, language: Language, run: &Run) -> anyhow::Re
     ];
     if let Some(runtime) = runner.runtime() {
         versions.push(("runtime", runtime.to_string()));
+    }
+    if let Some(android) = runner.settings().android_library() {
+        versions.push(("library", format!("{}, for Android", android.found.file_name())));
     }
     if let Some(device) = &run.device {
         versions.push(("device_kernel", device.kernel.clone()));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow};
 use case::{Blame, Case};
 use common::text::printable_json;
-use common::{Classify, Failure, Result};
+use common::{Classify, Failure, Result, files};
 use generate::Odds;
 use models::Model;
 use runner::{Detector, Profile, Run, Runner};
@@ -19,7 +19,7 @@ use crate::newest::Newest;
 use crate::script::{self, Data, Script};
 use crate::upstream::Channel;
 use crate::verify::{self, Doubt};
-use crate::versions;
+use crate::{android, versions};
 
 /// Of `bundle.json` and the folder's layout.
 const VERSION: u32 = 1;
@@ -117,12 +117,12 @@ impl<'a> Writer<'a> {
     /// Writes both programs, their cases and their data. Gives the repro's script and program.
     fn write_sources(&mut self) -> anyhow::Result<(Script<'a>, Program)> {
         let (folder, data, (case, run)) = (&self.folder, &mut self.data, self.contents.repro);
-        let script = Script::new(case, run, data)?;
+        let script = Script::new(case, run, self.runner, data)?;
         let repro = self.language.program(&script, Role::Repro)?;
         folder.put(&format!("src/{}", repro.file), &repro.source)?;
         folder.put("case.ron", stored(case, "", data)?)?;
         if let Some((twin, run)) = self.contents.twin {
-            let fixed = self.language.program(&Script::new(twin, run, data)?, Role::Fixed)?;
+            let fixed = self.language.program(&Script::new(twin, run, self.runner, data)?, Role::Fixed)?;
             folder.put(&format!("src/{}", fixed.file), fixed.source)?;
             folder.put("case.fixed.ron", stored(twin, &twin.about, data)?)?;
         }
@@ -135,10 +135,12 @@ impl<'a> Writer<'a> {
                 folder.copy(&included.name, &included.from)?;
                 self.included.push(included);
             }
-        } else if !data.users.is_empty() {
-            let lines =
-                data.users.iter().map(|(name, file)| format!("{}  {name}\n", file.sha256.trim().to_lowercase()));
-            folder.put("left-out.sha256", lines.collect::<String>())?;
+        }
+        let library = self.runner.settings().android_library().map(|library| (android::LIBRARY, &library.sha256));
+        let left_out = library.into_iter().chain(data.users.iter().map(|(name, file)| (name.as_str(), &file.sha256)));
+        let lines: String = left_out.map(|(name, hash)| format!("{}  {name}\n", hash.trim().to_lowercase())).collect();
+        if !lines.is_empty() {
+            folder.put("left-out.sha256", lines)?;
         }
         Ok((script, repro))
     }
@@ -157,7 +159,11 @@ impl<'a> Writer<'a> {
         let is_in_wheel = case.binding.abilities().interface.is_in_wheel();
         // A user's own library is theirs to hand out.
         let mut library = "none".into();
-        if language.needs_wheel() {
+        let is_on_android = runner.settings().android_library().is_some();
+        if is_on_android {
+            android::write_loader(folder)?;
+            library = "android".into();
+        } else if language.needs_wheel() {
             let wheel = verify::wheel(runner).context("the wheel has gone from the kit")?;
             folder.put("requirements.txt", wheel.requirements()?)?;
         } else if !runner.has_users_library() {
@@ -174,8 +180,8 @@ impl<'a> Writer<'a> {
         let Odds { hits, runs } = self.contents.odds;
         let tries = if case.has_race() || hits < runs { TRIES } else { 1 };
         let seconds = runner.timeout().as_secs().max(1);
-        // Google's wheels let XNNPACK read this far past a tensor, by design.
-        let slack = if is_in_wheel { 16 } else { 0 };
+        // Google's builds let XNNPACK read this far past a tensor, by design.
+        let slack = if is_in_wheel || is_on_android { 16 } else { 0 };
         let settings = format!(
             "language={language}\narch={arch}\ndetector={detector}\nlibrary={library}\ntries={tries}\nseconds={seconds}\nslack={slack}\n"
         );
@@ -184,8 +190,27 @@ impl<'a> Writer<'a> {
         Ok(std::fs::set_permissions(folder.0.join("run.sh"), PermissionsExt::from_mode(0o755))?)
     }
 
-    /// For a fault of the runtime, writes the same calls in Python and tries them on Google's releases.
+    /// What `run.sh` is to be given, with a name for each. An APK stands for the library and the models in it.
+    fn arguments(&self) -> anyhow::Result<Vec<(String, PathBuf)>> {
+        let (mut arguments, mut in_archive) = (Vec::new(), Vec::new());
+        if let Some(library) = self.runner.settings().android_library() {
+            let is_archive = !library.found.entry.is_empty();
+            if is_archive {
+                let models = intake::models::open_any(&library.found.file)?;
+                in_archive = models.iter().map(|model| files::sha256(&model.path)).collect::<anyhow::Result<_>>()?;
+            }
+            arguments.push((if is_archive { "app.apk" } else { android::LIBRARY }.into(), library.found.file.clone()));
+        }
+        let apart = self.data.users.iter().filter(|(_, file)| !in_archive.contains(&file.sha256));
+        arguments.extend(apart.map(|(name, file)| (name.clone(), file.path.clone())));
+        Ok(arguments)
+    }
+
+    /// Tries Google's releases: on any fault in an app's library, and on one of the runtime, which is written in Python too.
     fn try_releases(&self, script: &Script) -> Result<Option<Newest>> {
+        if script.is_on_android {
+            return Newest::for_apps_library(script.case, self.runner.settings()).map(Some);
+        }
         if script.run.blame != Some(Blame::Runtime) {
             return Ok(None);
         }
@@ -199,7 +224,13 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes `bundle.json`, `observed.log` and `ISSUE.md`, and then the archive.
-    fn write_account(&self, program: &Program, log: &str, written: &Written) -> anyhow::Result<()> {
+    fn write_account(
+        &self,
+        program: &Program,
+        log: &str,
+        written: &Written,
+        arguments: &[(String, PathBuf)],
+    ) -> anyhow::Result<()> {
         let (contents, (case, run)) = (self.contents, self.contents.repro);
         let channel = Channel::of(case, run, written.newest.as_ref().and_then(|it| it.versions.as_ref()));
         let versions = versions::list(self.runner, self.language, run)?;
@@ -225,8 +256,9 @@ impl<'a> Writer<'a> {
             against_report: contents.against_report,
             newest: written.newest.as_ref(),
             versions: &versions,
-            left_out: self.data.users.iter().map(|(name, _)| name.as_str()).collect(),
-            needs_library: self.runner.has_users_library(),
+            left_out: arguments.iter().map(|(name, _)| name.as_str()).collect(),
+            is_on_android: self.runner.settings().android_library().is_some(),
+            needs_library: self.runner.settings().users_library().is_some(),
         });
         let manifest = Manifest {
             version: VERSION,
@@ -264,7 +296,8 @@ pub fn write(path: &Path, runner: &Runner, contents: &Contents) -> Result<Writte
     let expected = marks.clone().unwrap_or(vec![format!("a {} that only tflite-repro can see", run.outcome)]);
     writer.folder.put("expected.txt", script::indented(0, expected)).or_environment()?;
 
-    let left_out: Vec<PathBuf> = writer.data.users.iter().map(|(_, file)| file.path.clone()).collect();
+    let arguments = writer.arguments().or_environment()?;
+    let left_out: Vec<PathBuf> = arguments.iter().map(|(_, path)| path.clone()).collect();
     let verification = verify::run(path, runner, &script, &left_out)?;
     let doubt = match verification.doubt {
         Some(doubt) if doubt.is_the_machines() => Some(doubt),
@@ -278,6 +311,6 @@ pub fn write(path: &Path, runner: &Runner, contents: &Contents) -> Result<Writte
         twin_verified: verification.twin_passed,
         included: std::mem::take(&mut writer.included),
     };
-    writer.write_account(&program, &verification.log, &written).or_environment()?;
+    writer.write_account(&program, &verification.log, &written, &arguments).or_environment()?;
     Ok(written)
 }

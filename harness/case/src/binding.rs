@@ -16,6 +16,9 @@ pub enum Binding {
     Python,
     #[arbitrary(skip)]
     CompiledModel,
+    /// The calls of the C API, made through an Android library's JNI functions as TFLite's Java classes make them.
+    #[arbitrary(skip)]
+    Jni,
 }
 
 /// What a binding needs a runtime to offer.
@@ -97,6 +100,7 @@ impl Binding {
         };
         match self {
             Binding::C => Abilities { has_independent_runners: true, ..C_API },
+            Binding::Jni => Abilities { is_fuzzed: false, ..C_API },
             Binding::Tflitec => Abilities {
                 simpler: Some(Binding::C),
                 can_apply_xnnpack: false,

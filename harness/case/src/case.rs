@@ -6,7 +6,7 @@ use models::{FileRef, Model, Port};
 use serde::{Deserialize, Serialize};
 
 use crate::handles::Scope;
-use crate::{Binding, Blame, Contents, Rule, Step, StepKind, any_of, is_default, limits};
+use crate::{Binding, Blame, Contents, Phone, Rule, Step, StepKind, any_of, is_default, limits};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,6 +22,9 @@ pub struct Case {
     /// The library is given a copy of the model in a heap block, which `UnmapModel` frees. For the c binding.
     #[serde(default, skip_serializing_if = "is_default")]
     pub model_on_heap: bool,
+    /// For an Android library.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub phone: Phone,
     /// Tensor or buffer sizes, in bytes, that the minimiser must keep.
     #[serde(default, skip_serializing_if = "is_default")]
     pub pinned: Vec<u64>,
@@ -125,6 +128,7 @@ impl Case {
             runtime: None,
             model,
             model_on_heap: false,
+            phone: Phone::default(),
             pinned: Vec::new(),
             explore: None,
             steps,

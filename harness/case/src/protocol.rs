@@ -9,10 +9,16 @@ use serde::{Deserialize, Serialize};
 use crate::{Case, Check, Facts, Reply, Skip, Verdict};
 
 /// Changes whenever the messages do.
-pub const VERSION: u32 = 6;
+pub const VERSION: u32 = 7;
 
 /// The name under which an agent loads its runtime.
 pub const RUNTIME_NAME: &str = "libtflite-runtime.so";
+
+/// The name of an Android library, in the first folder of `LD_LIBRARY_PATH`, and in the frames that an agent reports.
+pub const ANDROID_NAME: &str = "libtflite-android.so";
+
+/// A variable that makes an agent load that library. It has the name of the binding: `c` or `jni`.
+pub const ANDROID_BINDING: &str = "TFLITE_REPRO_ANDROID";
 
 /// A variable with the name of the [`crate::Interface`] that an agent loads. Without it, that is the C API.
 pub const INTERFACE: &str = "TFLITE_REPRO_INTERFACE";

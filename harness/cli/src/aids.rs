@@ -8,7 +8,7 @@ use crate::output::progress;
 
 #[derive(clap::Args)]
 pub(crate) struct Aids {
-    /// The app's model, an APK or AAR that holds it, or ARCHIVE!ENTRY
+    /// The app's APK, AAB or AAR, for its models and its TFLite library; one of those alone; or ARCHIVE!ENTRY
     #[arg(long, value_name = "MODEL")]
     model: Option<PathBuf>,
     /// A folder of unstripped libraries, which are found by build id
@@ -20,14 +20,10 @@ pub(crate) struct Aids {
 }
 
 impl Aids {
-    #[cfg(target_os = "linux")]
-    pub(crate) fn model(&self) -> Option<&std::path::Path> {
-        self.model.as_deref()
-    }
-
-    pub(crate) fn read(&self, reports: &[PathBuf]) -> Result<intake::Intake> {
-        let aids =
-            intake::Aids { model: self.model.clone(), symbols: self.symbols.clone(), mapping: self.mapping.clone() };
+    /// `libraries` may be the reports' own, beside those of `--model`.
+    pub(crate) fn read(&self, reports: &[PathBuf], libraries: Vec<intake::AppLibrary>) -> Result<intake::Intake> {
+        let (model, symbols, mapping) = (self.model.clone(), self.symbols.clone(), self.mapping.clone());
+        let aids = intake::Aids { model, libraries, symbols, mapping };
         intake::Intake::read(reports, &aids, &Progress::new(progress)).or_bad_input()
     }
 }

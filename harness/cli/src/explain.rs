@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use common::text::row;
 use triage::model::Tensor;
-use triage::{CopyFault, Hypothesis, Kind, Report, Side};
+use triage::{CopyFault, Frame, Hypothesis, Kind, Report, Side};
 
 /// Hypotheses that are explained in full, unless all are asked for.
 const EXPLAINED: usize = 2;
@@ -56,6 +56,27 @@ pub(crate) fn app_frame(report: &Report) -> Option<String> {
     Some(frame.bare_function().or(frame.module.clone())? + &line)
 }
 
+/// The most frames, and the most operators, that are listed.
+const LISTED: usize = 12;
+
+pub(crate) fn operator(report: &Report) -> Option<String> {
+    match (&report.operator, &report.operator_candidates[..]) {
+        (Some(operator), _) if report.own_library().is_some() => Some(format!("{operator} (inferred)")),
+        (Some(operator), _) => Some(operator.clone()),
+        (None, []) => None,
+        (None, many) if many.len() > LISTED => Some(format!("one of {}, which share this code (inferred)", many.len())),
+        (None, few) => Some(format!("one of {}, which share this code (inferred)", few.join(", "))),
+    }
+}
+
+fn frames_in_library(report: &Report) -> Option<String> {
+    let in_library = report.frames.iter().enumerate().filter(|(_, frame)| frame.in_library.is_some());
+    let line = |(place, frame): (usize, &Frame)| {
+        format!("#{place:<2} {:08x}  {}", frame.offset.unwrap_or(0), frame.description())
+    };
+    Some(in_library.take(LISTED).map(line).collect::<Vec<_>>().join("\n")).filter(|lines| !lines.is_empty())
+}
+
 pub(crate) fn in_full(report: &Report, place: &str, verbose: bool) -> String {
     let mut text = format!("{}{}.\n", if report.hypotheses.is_empty() { "" } else { "Best fit: " }, answer(report));
     let signal = [
@@ -76,11 +97,14 @@ pub(crate) fn in_full(report: &Report, place: &str, verbose: bool) -> String {
         ("where", Some(place.to_owned())),
         ("message", report.message.clone()),
         ("signal", (!signal.is_empty()).then(|| signal.join(" "))),
-        ("in", top.map(|name| name.chars().take(100).collect())),
+        ("in", top.filter(|_| report.frames[0].in_library.is_none()).map(|name| name.chars().take(100).collect())),
         ("app", in_app),
-        ("operator", report.operator.clone()),
+        ("library", report.library.as_ref().map(|it| format!("{}: {}: {}", it.name, it.verdict, it.because))),
+        ("operator", operator(report)),
+        ("under", report.core_function.as_ref().map(|name| format!("{name} (inferred)"))),
         ("tensor", (!tensors.is_empty()).then(|| tensors.join("\n"))),
         ("phase", report.phase.map(|phase| phase.to_string())),
+        ("frames", frames_in_library(report)),
         ("address in", report.mapping.clone()),
         ("memcpy", report.copy.as_ref().map(drawing)),
         ("to decide", report.deciding_check.clone()),

@@ -21,7 +21,7 @@ pub(crate) fn profile_name() -> impl TypedValueParser<Value = Profile> {
 // The flags of every command that runs cases.
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// A runtime's name, or your own build of the TFLite C library, in the place of the recorded or the newest one. `run` takes several
+    /// A runtime's name, an app's APK, AAR or Android library, or your own build of the C library, in the place of the recorded or the newest one. `run` takes several
     #[arg(long, value_name = "RUNTIME")]
     runtime: Vec<PathBuf>,
     /// Run on another machine: ssh://[USER@]HOST[:PORT] or adb://SERIAL. A host profile then means that machine's
@@ -99,11 +99,7 @@ impl XnnpackFlag {
 /// The flags that select the same target and device again, to paste after a command.
 pub(crate) fn flags(profile: Profile, settings: &Settings) -> String {
     let mut flags = format!("--profile {profile}");
-    match &settings.runtime {
-        None => {}
-        Some(RuntimeChoice::Named(name)) => flags += &format!(" --runtime {name}"),
-        Some(RuntimeChoice::Library(path)) => flags += &format!(" --runtime {}", quoted(path)),
-    }
+    flags.extend(settings.runtime.iter().map(|runtime| format!(" --runtime {}", quoted(runtime.to_string().as_ref()))));
     match settings.xnnpack {
         Some(true) => flags += " --xnnpack on",
         Some(false) => flags += " --xnnpack off",

@@ -34,6 +34,18 @@ fn is_decided(results: &Results) -> bool {
 
 fn headline(results: &Results) -> String {
     let profile = results.profile;
+    let offsets = results.reproductions.first().and_then(|published| published.found.offsets.as_ref());
+    if let Some(offsets) = offsets {
+        let lead = format!("Reproduced offset for offset, on the app's own library: {offsets} frames are equal.");
+        return match mechanisms(results).len() {
+            count @ 2.. if !is_decided(results) => {
+                format!(
+                    "{lead}\n{count} mechanisms give these same offsets, so the stack cannot choose between them.\n"
+                )
+            }
+            _ => lead + "\n",
+        };
+    }
     match mechanisms(results).len() {
         _ if results.reproductions.is_empty() => {
             format!("Not reproduced on {profile}: no case was seen to fit the report.\n")
@@ -111,6 +123,9 @@ fn reproduction(text: &mut String, number: usize, published: &Published, report:
     }
     let place = |bundle: &Bundle| format!("{}, {}", out.join(&bundle.folder).display(), bundle.written.status());
     row(text, "bundle", place(&published.bundle));
+    if let Some(newest) = published.bundle.written.newest.as_ref().filter(|_| found.offsets.is_some()) {
+        row(text, "newest", newest.sentence());
+    }
     for line in published.bundle.written.disclosures().lines() {
         row(text, "holds", line);
     }
@@ -154,11 +169,27 @@ fn deciding_checks(text: &mut String, results: &Results, report: &Report) {
     }
 }
 
+/// The report's stack beside that of the reproduction, or else beside the nearest that any run had.
+fn stacks(text: &mut String, results: &Results) {
+    if let Some(first) = results.reproductions.first() {
+        return first.found.offsets.iter().for_each(|offsets| row(text, "offsets", offsets.table()));
+    }
+    let crashed = results.undecided.iter().filter_map(|tried| Some((tried, tried.offsets.as_ref()?)));
+    if let Some((tried, offsets)) = crashed.filter(|(_, it)| it.matched > 0).max_by_key(|(_, it)| it.matched) {
+        let about = tried.tried.as_deref().unwrap_or_default();
+        row(text, "nearest", format_args!("{offsets} offsets, which is no reproduction. {about}\n{}", offsets.table()));
+    }
+}
+
 pub(crate) fn text(results: &Results, report: &Report, out: &Path) -> String {
     let mut text = headline(results);
     if let Some(frame) = crate::explain::app_frame(report) {
         row(&mut text, "app", frame);
     }
+    if let Some(operator) = crate::explain::operator(report).filter(|_| report.own_library().is_some()) {
+        row(&mut text, "operator", operator);
+    }
+    stacks(&mut text, results);
     if let Some(first) = results.reproductions.first() {
         row(&mut text, "runtime", describe::runtime(&first.found.run));
     }

@@ -4,13 +4,15 @@
 mod draft;
 mod failure;
 pub mod files;
+mod frames;
+
 mod progress;
 mod scratch;
-mod symbols;
+
 pub mod text;
 
 pub use draft::Draft;
 pub use failure::{Classify, Failure, Result};
+pub use frames::{Address, BuildIds, Frame, Modules, Stack, Symbols};
 pub use progress::{Progress, Waiting};
 pub use scratch::Scratch;
-pub use symbols::{Address, BuildIds, Frame, Modules, Symbols};

@@ -42,7 +42,7 @@ impl CPython {
     pub(crate) fn start() -> Result<Self, Error> {
         // SAFETY: loading Python runs no code of note. Its extension modules need its symbols to be global.
         let code = unsafe { Library::open(Some("libpython3.11.so.1.0"), RTLD_NOW | RTLD_GLOBAL) }?;
-        let api = Api::load(&std::mem::ManuallyDrop::new(code.into()))?;
+        let api = Api::load(&*std::mem::ManuallyDrop::new(libloading::Library::from(code)))?;
         let driver = CString::new(DRIVER).expect("the driver is text");
         // SAFETY: this is the documented order. The thread holds the lock from the first call until the last.
         unsafe {

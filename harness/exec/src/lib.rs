@@ -28,6 +28,8 @@ pub use library::{Library, silence_library};
 pub enum Error {
     #[error("cannot load the runtime: {}", std::error::Error::source(.0).unwrap_or(.0))]
     Library(#[from] libloading::Error),
+    #[error("the library has no function {0}")]
+    NoFunction(&'static str),
     #[error("cannot set up the case's files or memory: {0}")]
     Io(#[from] std::io::Error),
     #[error("cannot start the JVM: {0}")]

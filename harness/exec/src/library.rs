@@ -1,6 +1,7 @@
 //! TFLite's C API, loaded at run time.
 
 use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use models::Element;
@@ -20,6 +21,18 @@ pub(crate) struct XnnpackOptions {
     rest: std::mem::MaybeUninit<[u8; 252]>,
 }
 
+/// A library that stays loaded.
+pub(crate) trait Exports {
+    fn find(&self, name: &'static str) -> Result<NonNull<c_void>, Error>;
+}
+
+impl Exports for libloading::Library {
+    fn find(&self, name: &'static str) -> Result<NonNull<c_void>, Error> {
+        // SAFETY: a symbol is an address.
+        NonNull::new(*unsafe { self.get(name) }?).ok_or(Error::NoFunction(name))
+    }
+}
+
 /// Declares a table of a library's functions, and its `load`.
 macro_rules! functions {
     ($table:ident { $($field:ident = $symbol:literal ($($argument:ty),*) $(-> $result:ty)?;)* }) => {
@@ -28,9 +41,16 @@ macro_rules! functions {
         }
 
         impl $table {
-            pub(crate) fn load(library: &libloading::Library) -> Result<Self, libloading::Error> {
+            pub(crate) fn load(library: &dyn $crate::library::Exports) -> Result<Self, $crate::Error> {
                 // SAFETY: each type is the one in the library's headers, and the caller keeps the code loaded.
-                unsafe { Ok($table { $($field: *library.get($symbol)?,)* }) }
+                unsafe {
+                    Ok($table {
+                        $($field: std::mem::transmute::<
+                            std::ptr::NonNull<std::ffi::c_void>,
+                            unsafe extern "C" fn($($argument),*) $(-> $result)?,
+                        >(library.find($symbol)?),)*
+                    })
+                }
             }
         }
     };
@@ -100,27 +120,33 @@ pub struct Library {
     pub(crate) xnnpack: Option<Xnnpack>,
     resolver: Option<Resolver>,
     resolves_operators: AtomicBool,
-    /// Never closed: the runtime's threads and destructors may outlive a case.
-    _code: std::mem::ManuallyDrop<libloading::Library>,
 }
 
 impl Library {
     pub fn open(name: impl AsRef<OsStr>) -> Result<Self, Error> {
         // SAFETY: running the chosen runtime's code, its initialisers included, is this crate's job.
         let code = unsafe { libloading::Library::new(name.as_ref()) }?;
-        let mut library = Library {
-            core: Core::load(&code)?,
-            runners: Runners::load(&code).ok(),
-            cancellation: Cancellation::load(&code).ok(),
-            xnnpack: Xnnpack::load(&code).ok(),
-            resolver: Resolver::load(&code).ok(),
-            resolves_operators: AtomicBool::new(false),
-            _code: std::mem::ManuallyDrop::new(code),
-        };
+        // Never closed: the runtime's threads and destructors may outlive a case.
+        Library::of_c_api(&*std::mem::ManuallyDrop::new(code))
+    }
+
+    pub(crate) fn of_c_api(code: &dyn Exports) -> Result<Self, Error> {
+        let mut library = Library::of(code)?;
         // Older releases return their XNNPACK options in registers, which `XnnpackOptions` does not describe.
         let release: Vec<u32> = library.version().split('.').map_while(|part| part.parse().ok()).collect();
         library.xnnpack.take_if(|_| release < vec![2, 12]);
         Ok(library)
+    }
+
+    pub(crate) fn of(code: &dyn Exports) -> Result<Self, Error> {
+        Ok(Library {
+            core: Core::load(code)?,
+            runners: Runners::load(code).ok(),
+            cancellation: Cancellation::load(code).ok(),
+            xnnpack: Xnnpack::load(code).ok(),
+            resolver: Resolver::load(code).ok(),
+            resolves_operators: AtomicBool::new(false),
+        })
     }
 
     /// Whether the `c` binding resolves operators itself from now on, which is quicker than what an app does.

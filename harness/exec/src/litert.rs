@@ -88,7 +88,7 @@ impl LiteRt {
         let about = std::fs::read_to_string(package.join("__init__.py"))?;
         let version = about.lines().find_map(|line| line.strip_prefix("__version__ = ")).unwrap_or_default();
         Ok(LiteRt {
-            api: Api::load(&std::mem::ManuallyDrop::new(code))?,
+            api: Api::load(&*std::mem::ManuallyDrop::new(code))?,
             path: path.display().to_string(),
             version: version.trim_matches('"').into(),
         })

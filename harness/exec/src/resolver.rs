@@ -9,7 +9,7 @@ use std::ffi::{c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::{Mutex, MutexGuard};
 
-use crate::library::{Core, Object, functions};
+use crate::library::{Core, Exports, Object, functions};
 
 /// The `builtin_code` of every custom operator.
 const CUSTOM: c_int = 32;
@@ -109,7 +109,7 @@ unsafe extern "C" fn read_registrations(context: *mut Context, delegate: *const 
 }
 
 impl Resolver {
-    pub(crate) fn load(library: &libloading::Library) -> Result<Self, libloading::Error> {
+    pub(crate) fn load(library: &dyn Exports) -> Result<Self, crate::Error> {
         Ok(Resolver { api: Api::load(library)?, learnt: Mutex::default() })
     }
 

@@ -1,6 +1,6 @@
 //! The ways in which a failing case might be put right. Only a run can tell whether one works.
 
-use case::{Case, Claim, Expect, Handle, Primitive, Rule, Size, Step, Tensor, TensorFacts, handles};
+use case::{Case, Claim, Cores, Expect, Handle, Phone, Primitive, Rule, Size, Step, Tensor, TensorFacts, handles};
 
 /// A case that is changed as little as the fix needs. Its `about` says how.
 struct Twin<'a>(&'a Case);
@@ -12,6 +12,12 @@ impl Twin<'_> {
         handles::prune(&mut twin.steps);
         (twin.about, twin.expect, twin.pinned) = (about.into(), Expect::Clean, Vec::new());
         (twin.steps != self.0.steps && twin.validate().is_ok()).then_some(twin)
+    }
+
+    fn on_phone(&self, about: &str, phone: Phone) -> Option<Case> {
+        let mut twin = self.0.clone();
+        (twin.about, twin.expect, twin.pinned, twin.phone) = (about.into(), Expect::Clean, Vec::new(), phone);
+        (phone != self.0.phone).then_some(twin)
     }
 
     /// Moves the steps that end something behind all the others.
@@ -66,6 +72,11 @@ pub fn corrections(case: &Case, index: Option<usize>, rule: Option<Rule>, tensor
         (_, Some(index)) => vec![fitted(&twin, index, tensor), views_last(&twin), allocated(&twin, index)],
         (_, None) => Vec::new(),
     };
+    found.push(twin.on_phone("Every allocation succeeds.", Phone { failing_allocation: None, ..case.phone }));
+    if case.phone.cores == Cores::BigOnesOffline {
+        found.push(twin.on_phone("Every core is online.", Phone { cores: Cores::OfTwoKinds, ..case.phone }));
+    }
+    found.push(twin.on_phone("The processor is this machine's.", Phone { cores: Cores::OfThisMachine, ..case.phone }));
     found.push(twin.with("The model is mapped whole, and aligned.", |steps| steps.iter_mut().for_each(Step::mend_map)));
     found.push(twin.without("The inputs keep the model's own shapes.", |step| matches!(step, Step::Resize { .. })));
     let usual = |step: &mut Step| {

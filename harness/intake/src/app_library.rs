@@ -1,11 +1,15 @@
-//! Finds out which TFLite an app carries, from the library in its APK or AAR.
+//! Finds the builds of TFLite that an app carries.
 
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::io::{BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use anyhow::{Context, Result, ensure};
 use object::{Object, ObjectSymbol};
 use serde::Serialize;
+use symbols::{Architecture, Library};
 
 /// No more than this is read of an archive's libraries together.
 const LIBRARY_BYTES: u64 = 1 << 30;
@@ -29,13 +33,41 @@ const APIS: [(Api, &str); 3] = [
     (Api::CompiledModel, "LiteRtRunCompiledModel"),
 ];
 
-/// A build of TFLite in an APK or AAR.
-#[derive(Serialize)]
+/// A build of TFLite in an APK, AAB, AAR or wheel, or in a file of its own.
+#[derive(Clone, Serialize)]
 pub struct AppLibrary {
+    /// Empty for a file of its own.
     pub entry: String,
     pub exports: Vec<Api>,
     /// What `TfLiteVersion` would say, if that is certain.
     pub version: Option<String>,
+    /// The archive, or the library's own file.
+    #[serde(skip)]
+    pub file: PathBuf,
+    #[serde(skip)]
+    pub code: Result<Arc<Library>, symbols::Error>,
+}
+
+impl AppLibrary {
+    fn read(file: &Path, entry: String, bytes: Vec<u8>) -> AppLibrary {
+        let (exports, version) = (exports(&bytes), version_in(&bytes));
+        AppLibrary { entry, exports, version, file: file.into(), code: Library::read(bytes).map(Arc::new) }
+    }
+
+    /// As `--runtime` takes it.
+    pub fn name(&self) -> String {
+        let file = self.file.display();
+        if self.entry.is_empty() { file.to_string() } else { format!("{file}!{}", self.entry) }
+    }
+
+    /// The last part of its name.
+    pub fn file_name(&self) -> String {
+        self.name().rsplit(['/', '!']).next().unwrap_or_default().into()
+    }
+
+    pub fn is_for_android_on_arm64(&self) -> bool {
+        self.code.as_ref().is_ok_and(|code| code.architecture() == Architecture::Aarch64 && code.is_for_android())
+    }
 }
 
 fn exports(library: &[u8]) -> Vec<Api> {
@@ -58,26 +90,51 @@ fn version_in(library: &[u8]) -> Option<String> {
     versions.pop_first().filter(|_| versions.is_empty())
 }
 
-/// The builds of TFLite in what `--model` takes. A file that is no archive has none.
-pub fn libraries_in_archive(given: &Path) -> impl Iterator<Item = AppLibrary> {
-    let file = std::fs::File::open(crate::models::split_entry(given).0).ok();
-    let mut archive = file.and_then(|file| crate::packed::open_zip(BufReader::new(file)).ok());
-    let mut room = LIBRARY_BYTES;
-    (0..archive.as_ref().map_or(0, zip::ZipArchive::len)).filter_map(move |index| {
-        let file = archive.as_mut()?.by_index(index).ok()?;
-        let entry = file.name().ok().filter(|name| name.ends_with(".so"))?.into_owned();
-        let mut bytes = Vec::new();
-        let read = file.take(room).read_to_end(&mut bytes);
-        room -= bytes.len() as u64;
-        let exports = read.map(|_| exports(&bytes)).ok().filter(|exports| !exports.is_empty())?;
-        Some(AppLibrary { entry, exports, version: version_in(&bytes) })
-    })
+/// Google's names. A library that has one is listed even if it is too damaged to show what it holds.
+fn is_named_as_tflite(entry: &str) -> bool {
+    ["/libtensorflowlite_jni.so", "/libtensorflowlite_c.so"].iter().any(|name| entry.ends_with(name))
 }
 
-/// What `TfLiteVersion` would say in the app, given what `--model` takes. `None` unless that is certain.
-pub fn tflite_version_in_archive(given: &Path) -> Option<String> {
-    // An app has the same release for each architecture.
-    libraries_in_archive(given).next()?.version
+fn in_archive(path: &Path, file: File, wanted: Option<&str>) -> Result<Vec<AppLibrary>> {
+    let mut archive = crate::packed::open_zip(BufReader::new(file))?;
+    let (mut found, mut room) = (Vec::new(), LIBRARY_BYTES);
+    for index in 0..archive.len() {
+        let name = archive.by_index_raw(index)?.name()?.into_owned();
+        if !name.ends_with(".so") || wanted.is_some_and(|wanted| wanted != name) {
+            continue;
+        }
+        let entry = archive.by_index(index).with_context(|| format!("its entry {name} cannot be unpacked"))?;
+        let (size, mut bytes) = (entry.size(), Vec::new());
+        room =
+            room.checked_sub(size).with_context(|| format!("its libraries pass the limit of {LIBRARY_BYTES} bytes"))?;
+        // One byte more, so that the entry's checksum is read.
+        entry.take(size + 1).read_to_end(&mut bytes).with_context(|| format!("its entry {name} is damaged"))?;
+        if wanted.is_some() || is_named_as_tflite(&name) || symbols::holds_tflite(&bytes) || !exports(&bytes).is_empty()
+        {
+            found.push(AppLibrary::read(path, name, bytes));
+        }
+    }
+    ensure!(wanted.is_none() || !found.is_empty(), "it has no entry {}", wanted.unwrap_or_default());
+    Ok(found)
+}
+
+/// The builds of TFLite in an archive, the one that `ARCHIVE!ENTRY` names, or the one that a file is. A model has none.
+pub fn libraries_in(given: &Path) -> Result<Vec<AppLibrary>> {
+    let (path, entry) = crate::models::split_entry(given);
+    let read = || {
+        ensure!(path.metadata()?.is_file(), "it is not a regular file");
+        let (file, mut start) = (crate::packed::open(path, triage::limits::ARCHIVE_BYTES)?, Vec::new());
+        (&file).take(4).read_to_end(&mut start)?;
+        match &start[..] {
+            b"PK\x03\x04" => in_archive(path, file, entry.filter(|entry| entry.ends_with(".so"))),
+            b"\x7fELF" => {
+                crate::packed::open(path, LIBRARY_BYTES)?;
+                Ok(vec![AppLibrary::read(path, String::new(), std::fs::read(path)?)])
+            }
+            _ => Ok(Vec::new()),
+        }
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
 }
 
 #[cfg(test)]

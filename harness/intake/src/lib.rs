@@ -5,9 +5,10 @@ mod loading;
 pub mod models;
 mod packed;
 mod reports;
+mod stripped;
 mod traces;
 
-pub use app_library::{Api, AppLibrary, libraries_in_archive, tflite_version_in_archive};
+pub use app_library::{Api, AppLibrary, libraries_in};
 pub use loading::Loading;
 pub use reports::{Aids, Intake, Listed};
 pub use traces::{Breach, Process, Site, Traces, open_trace};

@@ -18,6 +18,9 @@ pub struct Packing {
     pub offset: u64,
     /// On 4 bytes, as zipalign leaves it.
     pub aligned: bool,
+    /// Only an APK is mapped as it is. A library or a bundle is packed anew when the app is built.
+    #[serde(skip)]
+    pub is_in_apk: bool,
 }
 
 #[derive(Serialize)]
@@ -42,6 +45,13 @@ pub fn split_entry(given: &Path) -> (&Path, Option<&str>) {
 
 /// The model in a file, or all those in an archive. `app.apk!assets/model.tflite` names one of them.
 pub fn open(given: &Path) -> Result<Vec<Opened>> {
+    let found = open_any(given)?;
+    ensure!(!found.is_empty(), "cannot read {}: it is a zip archive that holds no TFLite model", given.display());
+    Ok(found)
+}
+
+/// The same, for an archive that need not hold any.
+pub fn open_any(given: &Path) -> Result<Vec<Opened>> {
     let (path, entry) = split_entry(given);
     let read = || {
         ensure!(path.metadata()?.is_file(), "it is not a regular file");
@@ -59,7 +69,6 @@ pub fn open(given: &Path) -> Result<Vec<Opened>> {
 fn unpack(path: &Path, file: File, wanted: Option<&str>) -> Result<Vec<Opened>> {
     ensure!(file.metadata()?.len() <= limits::ARCHIVE_BYTES, triage::Error::TooLarge(limits::ARCHIVE_BYTES));
     let mut archive = crate::packed::open_zip(BufReader::new(file))?;
-    // Only an APK is mapped as it is. A library or a bundle is packed anew when the app is built.
     let is_apk = archive.index_for_name("classes.jar").is_none()
         && (archive.index_for_name("AndroidManifest.xml").is_some() || path.extension().is_some_and(|it| it == "apk"));
     let (mut found, mut room) = (Vec::new(), limits::MODEL_BYTES);
@@ -111,13 +120,12 @@ fn unpack(path: &Path, file: File, wanted: Option<&str>) -> Result<Vec<Opened>> 
                 format!("It starts at byte {offset} of the APK, which is no multiple of 4. Run zipalign."),
             );
         }
-        let (full_name, archive) =
-            (format!("{}!{name}", path.display()), Packing { entry: name, compressed, offset, aligned });
+        let (full_name, archive) = (
+            format!("{}!{name}", path.display()),
+            Packing { entry: name, compressed, offset, aligned, is_in_apk: is_apk },
+        );
         found.push(Opened { name: full_name, archive: Some(archive), model, path: copy_path, _copy: Some(scratch) });
     }
-    match wanted {
-        Some(name) => ensure!(!found.is_empty(), "it has no entry {name}"),
-        None => ensure!(!found.is_empty(), "it is a zip archive that holds no TFLite model"),
-    }
+    ensure!(wanted.is_none() || !found.is_empty(), "it has no entry {}", wanted.unwrap_or_default());
     Ok(found)
 }

@@ -11,6 +11,7 @@ use triage::{Kind, Mapping, Problems, Report, Tally, limits};
 use crate::models::{self, Opened};
 use crate::packed::{self, open};
 use crate::traces::{self, Traces};
+use crate::{AppLibrary, stripped};
 
 /// Past this many reports, a repeat of a failure is only counted.
 const LISTED: usize = 500;
@@ -19,8 +20,10 @@ const FAILURES: usize = 2000;
 /// What a user may have beside the reports.
 #[derive(Default)]
 pub struct Aids {
-    /// A model, an APK or AAR that holds some, or `ARCHIVE!ENTRY`.
+    /// A model, a build of TFLite, an archive that holds some of either, or `ARCHIVE!ENTRY`.
     pub model: Option<PathBuf>,
+    /// Further builds of TFLite that may be the reports' own.
+    pub libraries: Vec<AppLibrary>,
     /// A folder of unstripped libraries.
     pub symbols: Option<PathBuf>,
     /// The `mapping.txt` of R8 or ProGuard.
@@ -40,6 +43,7 @@ pub struct Intake {
     pub reports: Vec<Listed>,
 
     pub models: Vec<Opened>,
+    pub libraries: Vec<AppLibrary>,
     pub problems: Problems,
     /// Those among the files that are traces, if any are.
     pub traces: Option<Traces>,
@@ -50,14 +54,30 @@ pub struct Intake {
     mapping: Option<Mapping>,
 }
 
+/// The models and the builds of TFLite in what `--model` takes. It must have one or the other.
+fn open_app(given: &Path) -> Result<(Vec<Opened>, Vec<AppLibrary>)> {
+    let (libraries, (file, entry)) = (crate::libraries_in(given)?, models::split_entry(given));
+    let models = match &libraries[..] {
+        [] => models::open(given)?,
+        [alone] if alone.entry.is_empty() => {
+            alone.code.clone().with_context(|| format!("cannot read {}", given.display()))?;
+            Vec::new()
+        }
+        _ => models::open_any(if entry.is_some_and(|entry| entry.ends_with(".so")) { file } else { given })?,
+    };
+    Ok((models, libraries))
+}
+
 impl Intake {
     pub fn read(paths: &[PathBuf], aids: &Aids, progress: &Progress) -> Result<Self> {
         let mapping = |path: &Path| {
             let read = || Ok::<_, anyhow::Error>(Mapping::read(open(path, limits::MAPPING_BYTES)?)?);
             read().with_context(|| format!("cannot read {}", path.display()))
         };
+        let (models, libraries) = aids.model.as_deref().map(open_app).transpose()?.unwrap_or_default();
         let mut intake = Intake {
-            models: aids.model.as_deref().map(models::open).transpose()?.unwrap_or_default(),
+            models,
+            libraries: [aids.libraries.clone(), libraries].concat(),
             symbols: aids.symbols.as_deref().map(BuildIds::find).transpose()?,
             mapping: aids.mapping.as_deref().map(mapping).transpose()?,
             ..Intake::default()
@@ -136,7 +156,8 @@ impl Intake {
             self.symbols.iter_mut().for_each(|symbols| symbols.name(frame));
             self.mapping.iter().for_each(|mapping| mapping.restore(frame));
         }
-        if self.symbols.is_some() || self.mapping.is_some() || !models.is_empty() {
+        stripped::name(report, &self.libraries, models);
+        if self.symbols.is_some() || self.mapping.is_some() || !models.is_empty() || report.library.is_some() {
             triage::diagnose(report, models);
         }
         for tensor in &mut report.tensors {

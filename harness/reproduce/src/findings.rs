@@ -7,7 +7,7 @@ use serde::Serialize;
 use triage::HypothesisId;
 
 use crate::contradiction::Contradiction;
-use crate::resemblance::Resemblance;
+use crate::resemblance::{Offsets, Resemblance};
 use crate::trial::Shows;
 use crate::verdict::{Attempt, Reason, ending};
 
@@ -25,6 +25,8 @@ pub struct Tried {
     /// For one that is ruled out.
     pub contradiction: Option<Contradiction>,
     pub resemblance: Option<Resemblance>,
+    /// For a run that crashed in the report's own library.
+    pub offsets: Option<Offsets>,
 }
 
 impl Tried {
@@ -37,6 +39,7 @@ impl Tried {
             reason: None,
             contradiction: None,
             resemblance: Some(attempt.resemblance.clone()),
+            offsets: attempt.offsets.clone().filter(|_| attempt.run.outcome == Outcome::Crash),
         }
     }
 
@@ -59,7 +62,16 @@ impl Tried {
 
     pub(crate) fn not_run(hypothesis: HypothesisId, reason: Reason) -> Tried {
         let (because, reason) = (reason.to_string(), Some(reason));
-        Tried { hypothesis, tried: None, outcome: None, because, reason, contradiction: None, resemblance: None }
+        Tried {
+            hypothesis,
+            tried: None,
+            outcome: None,
+            because,
+            reason,
+            contradiction: None,
+            resemblance: None,
+            offsets: None,
+        }
     }
 }
 
@@ -71,6 +83,8 @@ pub struct Reproduction {
     pub run: Run,
     pub odds: Odds,
     pub resemblance: Resemblance,
+    /// On the report's own library. They are then all equal.
+    pub offsets: Option<Offsets>,
     /// The same case with the mistake put right, which ran clean.
     pub twin: Option<(Case, Run)>,
 }

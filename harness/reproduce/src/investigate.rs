@@ -1,8 +1,9 @@
 //! Runs the controls, the trials and the search for one report on one model, and collects the verdicts.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use case::{Binding, InterpreterOptions, Rule};
+use case::{Binding, Interface, InterpreterOptions, Phone, Rule};
 use common::{Progress, Result};
 use runner::minimise::{self, Minimiser};
 use runner::{Execute, Outcome, Run};
@@ -11,11 +12,11 @@ use triage::{HypothesisId, Kind, Phase, Report};
 
 use crate::findings::{Findings, Reproduction, Tried};
 use crate::hypothesis::{Method, Test, method};
-use crate::resemblance::Resemblance;
+use crate::resemblance::{Offsets, Resemblance};
 use crate::subject::{Subject, UsersModel};
 use crate::trial::{Scene, Shows, Trial};
 use crate::verdict::{self, Attempt, Reason, Verdict, is_suspected};
-use crate::{controls, operators, search, symptom};
+use crate::{controls, operators, search, setups, symptom};
 
 /// Runs of a race before it counts as not crashing, and the time that each gets.
 const RACE_TRIES: u32 = 3;
@@ -25,9 +26,21 @@ const MEASURED_RUNS: u32 = 10;
 /// The bounds of the search, and of minimising what it finds.
 const SEARCH_RUNS: usize = 600;
 const SEARCH_TIME: Duration = Duration::from_secs(30);
+/// The time for it when a mistake has given the report's offsets already.
+const SHORT_SEARCH_TIME: Duration = Duration::from_secs(5);
 const SHRINK_RUNS: usize = 100;
 /// The most operator models on which a truncation is tried, for a crash inside that operator.
 const OPERATOR_MODELS: usize = 4;
+
+/// Whose library the runs are on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Library {
+    /// A runtime of ours or of Google's, or a user's for Linux.
+    ForLinux,
+    Android,
+    /// The very Android library that the report's offsets are of.
+    Reports,
+}
 
 /// What is asked about one report.
 pub struct Inquiry<'a> {
@@ -35,6 +48,7 @@ pub struct Inquiry<'a> {
     /// Without one, models are synthesised.
     pub users: Option<&'a UsersModel<'a>>,
     pub binding: Binding,
+    pub library: Library,
     /// Whether the app's interpreter is taken to have XNNPACK.
     pub xnnpack: bool,
     /// Cases that are known to crash a kernel. They are read only if the search needs them.
@@ -51,24 +65,25 @@ impl<'a> Inquiry<'a> {
             subject: Subject::for_report(self.report, self.users),
             binding: self.binding,
             options,
+            phone: (self.library != Library::ForLinux).then(|| Phone { keeps_freed_blocks: true, ..Phone::default() }),
         }
+    }
+
+    fn scenes(&self) -> Vec<Scene<'a>> {
+        if self.library == Library::Reports { setups::of(&self.scene()) } else { vec![self.scene()] }
     }
 }
 
 /// Adds to `findings` as it goes, so that what was found stays if the target fails.
 pub fn investigate(target: &mut dyn Execute, inquiry: &Inquiry, findings: &mut Findings) -> Result<()> {
     let report = inquiry.report;
-    let mut work = Investigation { target, inquiry, scene: inquiry.scene(), findings };
+    let mut work = Investigation { target, inquiry, scene: inquiry.scenes().remove(0), findings };
     let controls_hold = work.run_controls()?;
     if controls_hold {
         if symptom::is_described_by(report) {
             work.show_symptom()?;
         }
-        for &hypothesis in HypothesisId::VARIANTS {
-            if let Method::Trials(test) = method(hypothesis) {
-                work.try_hypothesis(hypothesis, test)?;
-            }
-        }
+        work.try_hypotheses()?;
         if search::suits(report) && !work.findings.has_verdict_on(HypothesisId::KernelFault) {
             work.search()?;
         }
@@ -171,18 +186,18 @@ impl Investigation<'_> {
     /// A model that goes away crashes in whichever operator next reads it. XNNPACK has its own copy of the weights that
     /// it takes, so that is one of the other operators. Those are tried too: a convolution, whose arithmetic most
     /// large operators share, and the report's own.
-    fn trials(&self, test: &Test) -> Vec<Trial> {
-        let (report, mut trials) = (self.scene.report, test.trials(&self.scene));
+    fn trials(&self, scene: &Scene, test: &Test) -> Vec<Trial> {
+        let (report, mut trials) = (scene.report, test.trials(scene));
         if !report.is_crash() || !matches!(test.rule, Some(Rule::ModelReleased | Rule::ModelTruncated)) {
             return trials;
         }
-        let mut builtin = self.scene.clone();
-        if self.inquiry.xnnpack {
+        let (mut builtin, has_offsets) = (scene.clone(), self.inquiry.library == Library::Reports);
+        if self.inquiry.xnnpack && !has_offsets {
             builtin.options.xnnpack = Some(false);
             trials.extend(test.trials(&builtin));
         }
-        if test.rule == Some(Rule::ModelTruncated) && self.inquiry.users.is_none() && report.phase != Some(Phase::Load)
-        {
+        let could_be_told = test.rule == Some(Rule::ModelTruncated) || has_offsets;
+        if could_be_told && self.inquiry.users.is_none() && report.phase != Some(Phase::Load) {
             trials.extend(test.trials(&builtin.on(Subject::convolution([1, 32, 32, 4]))));
             let models = operators::fitting_forms(report).into_iter().flat_map(|form| form.models());
             trials.extend(models.take(OPERATOR_MODELS).flat_map(|model| test.trials(&builtin.on(Subject::of(model)))));
@@ -190,63 +205,90 @@ impl Investigation<'_> {
         trials
     }
 
-    /// Only a hypothesis that the report points to can be reproduced, and only one that it contradicts ruled out.
-    fn try_hypothesis(&mut self, hypothesis: HypothesisId, test: &Test) -> Result<()> {
+    /// Tries every hypothesis in one scene after another, until one of them fits. Its rivals have then had their chance.
+    fn try_hypotheses(&mut self) -> Result<()> {
         let report = self.scene.report;
+        let mut closest: BTreeMap<HypothesisId, (&Test, Attempt)> = BTreeMap::new();
+        for scene in self.inquiry.scenes() {
+            if self.findings.has_verdict_on(HypothesisId::KernelFault) && self.inquiry.library == Library::Reports {
+                break;
+            }
+            for &hypothesis in HypothesisId::VARIANTS {
+                let Method::Trials(test) = method(hypothesis) else { continue };
+                let earlier = closest.remove(&hypothesis).map(|(_, attempt)| attempt);
+                let attempts = earlier.into_iter().chain(self.try_hypothesis(&scene, hypothesis, test)?);
+                closest.extend(attempts.min_by_key(Attempt::distance).map(|attempt| (hypothesis, (test, attempt))));
+            }
+            if closest.values().any(|(_, attempt)| attempt.is_convincing()) {
+                break;
+            }
+        }
+        for (hypothesis, (test, closest)) in closest {
+            match verdict::judge(report, hypothesis, test, &closest) {
+                Verdict::Reproduced => self.confirm(Some(hypothesis), closest, Shrink::No)?,
+                Verdict::RuledOut(fact) => self.findings.ruled_out.push(Tried::ruled_out(hypothesis, &closest, fact)),
+                Verdict::Undecided(reason) => {
+                    self.findings.undecided.push(Tried::undecided(hypothesis, &closest, reason))
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Only a hypothesis that the report points to can be reproduced, and only one that it contradicts ruled out.
+    fn try_hypothesis(&mut self, scene: &Scene, hypothesis: HypothesisId, test: &Test) -> Result<Vec<Attempt>> {
+        let (report, mut attempts) = (scene.report, Vec::new());
         let is_contradicted = verdict::contradiction(report, test).is_some();
         if !is_contradicted && !is_suspected(report, hypothesis) {
-            return Ok(());
+            return Ok(attempts);
         }
-        let mut trials = self.trials(test);
+        let mut trials = self.trials(scene, test);
         if is_contradicted {
             trials.truncate(1);
         }
         if !trials.is_empty() {
             self.inquiry.progress.say(format!("trying {hypothesis}"));
         }
-        let mut attempts: Vec<Attempt> = Vec::new();
-        'trials: for trial in trials {
+        for trial in trials {
             let (tries, limit) = if trial.case.has_race() { (RACE_TRIES, RACE_TIME) } else { (1, Duration::MAX) };
             for _ in 0..tries {
                 let Some(attempt) = self.attempt(trial.clone(), limit)? else { break };
-                let (is_exact, is_slow) = (
-                    attempt.is_convincing() && attempt.resemblance.distance() == (0, 0),
-                    attempt.run.outcome == Outcome::Timeout,
-                );
+                let is_closest_possible = attempt.resemblance.distance() == (0, 0) || attempt.offsets.is_some();
+                let (is_exact, is_slow) =
+                    (attempt.is_convincing() && is_closest_possible, attempt.run.outcome == Outcome::Timeout);
                 attempts.push(attempt);
                 if is_exact {
-                    break 'trials;
+                    return Ok(attempts);
                 }
                 if is_slow {
                     break;
                 }
             }
         }
-        let Some(closest) = attempts.into_iter().min_by_key(Attempt::distance) else { return Ok(()) };
-        match verdict::judge(report, hypothesis, test, &closest) {
-            Verdict::Reproduced => self.confirm(Some(hypothesis), closest, Shrink::No)?,
-            Verdict::RuledOut(fact) => self.findings.ruled_out.push(Tried::ruled_out(hypothesis, &closest, fact)),
-            Verdict::Undecided(reason) => self.findings.undecided.push(Tried::undecided(hypothesis, &closest, reason)),
-        }
-        Ok(())
+        Ok(attempts)
     }
 
     fn search(&mut self) -> Result<()> {
         let report = self.scene.report;
         // With no name or check to aim at, whatever the search found would be some other fault.
-        let has_aim =
-            if report.is_crash() { Resemblance::could_name_function(report) } else { report.message.is_some() };
+        let has_offsets = self.inquiry.library == Library::Reports;
+        let has_aim = if report.is_crash() {
+            has_offsets || Resemblance::could_name_function(report)
+        } else {
+            report.message.is_some()
+        };
         // A crash inside a kernel is the same under every binding, and the C API starts soonest.
-        if !has_aim || (report.is_crash() && self.inquiry.binding != Binding::C) {
+        if !has_aim || (report.is_crash() && self.inquiry.binding.abilities().interface != Interface::C) {
             return Ok(());
         }
         let (started, mut runs) = (Instant::now(), 0);
+        let time = if has_offsets && !self.findings.reproductions.is_empty() { SHORT_SEARCH_TIME } else { SEARCH_TIME };
         let mut slowest = None;
         for mut candidate in search::candidates(&self.scene, self.inquiry.users, self.inquiry.known_cases) {
             if runs == 0 {
                 self.inquiry.progress.say("searching for shapes and values that give the report");
             }
-            if runs == SEARCH_RUNS || started.elapsed() > SEARCH_TIME {
+            if runs == SEARCH_RUNS || started.elapsed() > time {
                 break;
             }
             runs += 1;
@@ -300,6 +342,7 @@ impl Investigation<'_> {
             hypothesis,
             shows,
             case,
+            offsets: Offsets::of(report, &last.run),
             run: last.run,
             odds: last.odds,
             resemblance,

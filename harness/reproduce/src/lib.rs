@@ -9,6 +9,7 @@
 //!
 //! [`reproduce`] does the whole job. [`investigate`] is the part that needs only runs, real or recorded.
 
+mod apps_library;
 mod contradiction;
 mod controls;
 mod findings;
@@ -21,6 +22,7 @@ mod request;
 mod resemblance;
 mod runtime;
 mod search;
+mod setups;
 mod subject;
 mod symptom;
 mod traced;
@@ -30,11 +32,11 @@ mod verdict;
 pub use contradiction::Contradiction;
 pub use findings::{Findings, Reproduction, Tried};
 pub use hypothesis::{Kotlin, NotApplicable};
-pub use investigate::{Inquiry, investigate};
+pub use investigate::{Inquiry, Library, investigate};
 pub use plan::{Obstacle, models_to_try};
 pub use publish::{Account, Bundle, Published};
 pub use request::{Conclusion, Request, Results, needs, reproduce};
-pub use resemblance::{Agreement, Field, FieldName, Resemblance};
+pub use resemblance::{Agreement, Field, FieldName, Offsets, Resemblance};
 pub use search::KnownCase;
 pub use subject::UsersModel;
 pub use traced::Decided;

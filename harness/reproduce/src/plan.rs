@@ -1,13 +1,17 @@
 //! Whether a report can be put to the interpreter, and by which routes.
 
+use std::sync::Arc;
+
 use case::Binding;
-use runner::{Arch, Detector, Job, Profile, Settings};
-use triage::{Architecture, HypothesisId, Kind, Language, Report};
+use intake::AppLibrary;
+use runner::{AndroidLibrary, Arch, Detector, Job, Profile, RuntimeChoice, Settings};
+use triage::{Architecture, Frame, HypothesisId, Kind, Language, Report};
 
 use crate::hypothesis::{Method, NotApplicable, method};
+use crate::investigate::Library;
 use crate::subject::UsersModel;
 use crate::verdict::is_suspected;
-use crate::{search, symptom};
+use crate::{apps_library, search, symptom};
 
 /// Why nothing is run for a report.
 #[derive(Debug, PartialEq)]
@@ -45,6 +49,8 @@ fn not_applicable(report: &Report) -> Option<NotApplicable> {
         Some(NotApplicable::AppsOwnCopy)
     } else if is_of_dart {
         Some(NotApplicable::BindingsOwnCheck)
+    } else if report.hypotheses.first()?.id == HypothesisId::OutOfMemory && report.own_library().is_none() {
+        Some(NotApplicable::OutOfMemory)
     } else if let Method::NotApplicable(why) = method(report.hypotheses.first()?.id) {
         Some(why)
     } else {
@@ -82,15 +88,37 @@ pub fn models_to_try<'a>(
 pub(crate) struct Route {
     pub(crate) binding: Binding,
     pub(crate) profile: Profile,
+    pub(crate) library: Library,
+}
+
+impl Route {
+    pub(crate) fn new(binding: Binding, profile: Profile) -> Route {
+        Route { binding, profile, library: Library::ForLinux }
+    }
+
+    /// Through its JNI functions, if the app's calls came that way.
+    fn on_android(report: &Report, android: &AndroidLibrary) -> Route {
+        let is_of_jni = |frame: &Frame| {
+            frame.in_library.is_some() && frame.function.as_deref().is_some_and(|name| name.starts_with("Java_"))
+        };
+        let (library, is_from_java) = if report.own_library() == Some(&android.found.name()) {
+            (Library::Reports, report.frames.iter().any(is_of_jni))
+        } else {
+            (Library::Android, report.language == Language::Java)
+        };
+        let binding = android.binding_for(if is_from_java { Binding::Jni } else { Binding::C });
+        Route { binding, profile: Profile::of(Arch::Aarch64, Detector::Guard).expect("the table has it"), library }
+    }
 }
 
 pub(crate) struct Plan {
-    /// The app's own binding, and then the C API beneath it. A later one is taken when the earlier ones are not set up,
+    /// The app's own library, its binding, and then the C API beneath that. A later one is taken when the earlier ones are not set up,
     /// or reproduce nothing.
     pub(crate) routes: Vec<Route>,
     /// The app's binding on this machine, when it cannot run on the report's architecture. It gives the app's author
     /// a bundle in their own language.
     pub(crate) for_bundle: Option<Route>,
+    pub(crate) android: Option<Arc<AndroidLibrary>>,
     pub(crate) xnnpack: bool,
     pub(crate) notes: Vec<String>,
 }
@@ -133,7 +161,18 @@ fn default_profile(report: &Report) -> Profile {
 }
 
 impl Plan {
-    pub(crate) fn new(report: &Report, asked: Option<Profile>, settings: &Settings) -> common::Result<Plan> {
+    /// The settings with the route's library as their runtime.
+    pub(crate) fn settings_for(&self, route: Route, settings: &Settings) -> Settings {
+        let android = self.android.clone().filter(|_| route.library != Library::ForLinux);
+        Settings { runtime: android.map(RuntimeChoice::Android).or(settings.runtime.clone()), ..settings.clone() }
+    }
+
+    pub(crate) fn new(
+        report: &Report,
+        libraries: &[AppLibrary],
+        asked: Option<Profile>,
+        settings: &Settings,
+    ) -> common::Result<Plan> {
         let profile = match (asked, settings.device.as_ref().and_then(|device| device.hardware.arch())) {
             (Some(asked), _) => settings.target(asked, Job::through(Binding::C))?.0,
             (None, Some(arch)) => {
@@ -141,32 +180,54 @@ impl Plan {
             }
             (None, None) => default_profile(report),
         };
-        let mut plan = Plan { routes: Vec::new(), for_bundle: None, xnnpack: uses_xnnpack(report), notes: Vec::new() };
+        let mut plan = Plan {
+            routes: Vec::new(),
+            for_bundle: None,
+            android: None,
+            xnnpack: uses_xnnpack(report),
+            notes: Vec::new(),
+        };
         let is_elsewhere = settings.device.is_some() || settings.users_library().is_some();
         // A comparison of sizes, or a buffer's own exception, never gets as far as the C API.
         let is_bindings_own = !report.is_crash()
             && !search::suits(report)
             && (symptom::is_described_by(report) || is_suspected(report, HypothesisId::BufferPosition));
+        match apps_library::choose(report, libraries, asked, settings) {
+            Ok(_)
+                if is_bindings_own && settings.runtime.is_none() && binding_of(report.language) != Some(Binding::C) => {
+            }
+            Ok(android) => plan.android = android,
+            Err(note) => plan.notes.push(note),
+        }
+        if let Some(android) = &plan.android {
+            plan.routes.push(Route::on_android(report, android));
+            // No other library can give the report's offsets.
+            if settings.runtime.is_some() || plan.routes[0].library == Library::Reports {
+                return Ok(plan);
+            }
+        }
         match binding_of(report.language) {
             Some(Binding::C) => {}
             // Google's wheels have no sanitizer to compare with.
             Some(binding) if binding.abilities().interface.is_in_wheel() && report.kind == Kind::Sanitizer => {}
             Some(binding) if is_bindings_own => {
-                plan.routes.push(Route { binding, profile });
+                plan.routes.push(Route::new(binding, profile));
                 return Ok(plan);
             }
-            Some(binding) if profile.can_run(binding) && !is_elsewhere => plan.routes.push(Route { binding, profile }),
+            Some(binding) if profile.can_run(binding) && !is_elsewhere => {
+                plan.routes.push(Route::new(binding, profile))
+            }
             Some(binding) => {
-                plan.for_bundle = Profile::of_host(Detector::Guard).map(|profile| Route { binding, profile })
+                plan.for_bundle = Profile::of_host(Detector::Guard).map(|profile| Route::new(binding, profile))
             }
             None => plan.notes.push(format!(
                 "There is no {:?} binding here, so it ran through the C API beneath it.",
                 report.language
             )),
         }
-        plan.routes.push(Route { binding: Binding::C, profile });
+        plan.routes.push(Route::new(Binding::C, profile));
 
-        let ours = profile.arch();
+        let ours = plan.routes[0].profile.arch();
         match report.architecture {
             _ if !report.is_crash() => {}
             None => plan.notes.push(format!("The report names no architecture, and this ran on {ours}.")),

@@ -13,7 +13,7 @@ use triage::{Language, Report};
 
 use crate::findings::Reproduction;
 use crate::hypothesis::{self, Kotlin, Method, method};
-use crate::investigate::Inquiry;
+use crate::investigate::{Inquiry, Library};
 use crate::plan::Route;
 use crate::runtime;
 use crate::trial::Shows;
@@ -88,7 +88,9 @@ fn sanitized_runner(runner: &Runner, binding: Binding) -> Option<Runner> {
 /// The offer of a sanitizer's account, for a crash that has none only because no sanitizer is set up.
 pub(crate) fn offer_of_account(published: &[Published], runner: &Runner) -> Option<String> {
     let (kit, host) = (&runner.settings().kit, Profile::of_host(Detector::Asan)?);
-    let lacks_one = |published: &Published| published.found.run.crash.is_some() && published.sanitizer.is_none();
+    let lacks_one = |published: &Published| {
+        published.found.run.crash.is_some() && published.sanitizer.is_none() && published.found.offsets.is_none()
+    };
     let binding = published.iter().find(|published| lacks_one(published))?.found.case.binding;
     let could_have_one = runner.target().detector == Detector::Guard && !binding.abilities().interface.is_in_wheel();
     let sanitized = host.ideal_target(Job::through(binding)).ok()?;
@@ -189,7 +191,7 @@ impl Publisher<'_> {
         else {
             return Ok(None);
         };
-        if sanitized.check_binding(found.case.binding).is_err() {
+        if sanitized.check_binding(found.case.binding).is_err() || found.case.phone.needs_android() {
             return Ok(None);
         }
         let run = match sanitized.run(&found.case) {
@@ -212,7 +214,7 @@ impl Publisher<'_> {
     fn bundle_in_apps_binding(&self, found: &Reproduction, name: &str, against: &str) -> Result<Option<Bundle>> {
         let Some(route) = self.apps_binding else { return Ok(None) };
         let (binding, runner) = (route.binding, &mut open_apps_binding(route, self.settings)?);
-        let scene = Inquiry { binding, ..*self.inquiry }.scene();
+        let scene = Inquiry { binding, library: Library::ForLinux, ..*self.inquiry }.scene();
         let mut cases: Vec<Case> = match found.hypothesis.map(method) {
             Some(Method::Trials(test)) => test.trials(&scene).into_iter().map(|trial| trial.case).collect(),
             _ => Vec::new(),
@@ -286,6 +288,7 @@ impl Publisher<'_> {
 /// What a bundle says of the report that it comes from.
 fn against_report(report: &Report, found: &Reproduction, kotlin: Option<Kotlin>) -> String {
     let mut text = format!("{}\n\n{}", found.case.about, found.resemblance.table());
+    text.extend(found.offsets.as_ref().map(|offsets| format!("\n{}\n", offsets.table())));
     if let Some(hypothesis) = report.hypotheses.iter().find(|hypothesis| Some(hypothesis.id) == found.hypothesis) {
         let lead = match found.shows {
             Shows::Mechanism => "",

@@ -4,14 +4,14 @@ use std::path::Path;
 
 use anyhow::{anyhow, ensure};
 use common::{Classify, Draft, Failure, Result, files};
-use intake::Traces;
 use intake::models::Opened;
+use intake::{AppLibrary, Traces};
 use models::FileRef;
 use runner::{Missing, Profile, Release, Runner, Settings};
-use triage::{Kind, Phase, Report};
+use triage::{Kind, LibraryVerdict, Phase, Report};
 
 use crate::findings::{Findings, Tried};
-use crate::investigate::{Inquiry, investigate};
+use crate::investigate::{Inquiry, Library, investigate};
 use crate::plan::{self, Obstacle, Plan, Route};
 use crate::publish::{self, Published, Publisher};
 use crate::runtime::{self, AppsRelease};
@@ -27,8 +27,8 @@ pub struct Request<'a> {
     pub models: &'a [Opened],
     /// The app's own calls, to decide between mechanisms.
     pub traces: Option<&'a Traces>,
-    /// The version of TFLite in the app's APK, for a report that states none.
-    pub version_in_apk: Option<String>,
+    /// The builds of TFLite that the report's frames were named with.
+    pub libraries: &'a [AppLibrary],
     /// By default, the one that is most like the report's own machine.
     pub profile: Option<Profile>,
     /// A new or empty folder. It is written only if something is reproduced.
@@ -91,14 +91,16 @@ impl Request<'_> {
     fn users_models(&self) -> anyhow::Result<Vec<UsersModel<'_>>> {
         let may_be_damaged = self.report.kind == Kind::ModelError || self.report.phase == Some(Phase::Load);
         let (mut usable, mut damage) = (Vec::new(), None);
-        for (place, Opened { name, model, path, .. }) in self.models.iter().enumerate() {
+        for (place, Opened { name, model, path, archive, .. }) in self.models.iter().enumerate() {
             if let Some(problem) = model.problems.first().filter(|_| !model.is_whole() && !may_be_damaged) {
                 damage = Some(anyhow!("cannot use {name}. {}", problem.message));
                 continue;
             }
             let path = path.canonicalize()?;
             ensure!(path.to_str().is_some(), "the model's full path is not UTF-8");
-            usable.push(UsersModel { name, file: FileRef { sha256: files::sha256(&path)?, path }, model, place });
+            let offset_in_apk = archive.as_ref().filter(|it| it.is_in_apk && !it.compressed).map(|it| it.offset);
+            let file = FileRef { sha256: files::sha256(&path)?, path };
+            usable.push(UsersModel { name, file, model, place, offset_in_apk });
         }
         match damage {
             Some(error) if usable.is_empty() => Err(error),
@@ -112,7 +114,12 @@ impl Request<'_> {
             .runtime_version
             .clone()
             .map(|name| AppsRelease { release: Release(name), source: "the report" });
-        let name = self.version_in_apk.as_ref().map(|version| format!("tflite-{version}"));
+        // An app has the same release for each architecture.
+        let name = self
+            .libraries
+            .first()
+            .and_then(|library| library.version.as_ref())
+            .map(|version| format!("tflite-{version}"));
         stated.or(name.map(|name| AppsRelease { release: Release(name), source: "the library in the APK" }))
     }
 }
@@ -124,13 +131,14 @@ fn setup_part(route: &Route, settings: &Settings) -> Result<String> {
 
 fn setup_parts(plan: &Plan, settings: &Settings) -> Result<Vec<String>> {
     let for_bundle = plan.for_bundle.iter().map(|route| setup_part(route, &publish::for_apps_binding(settings)));
-    [setup_part(&plan.routes[0], settings)].into_iter().chain(for_bundle).collect()
+    let first = plan.routes[0];
+    [setup_part(&first, &plan.settings_for(first, settings))].into_iter().chain(for_bundle).collect()
 }
 
 /// A failure for lack of set-up names only the first thing that is missing. This makes it name these parts.
 fn advising(mut failure: Failure, parts: &[String]) -> Failure {
     if let Failure::Environment(error) = &mut failure
-        && let Some(missing) = error.downcast_mut::<Missing>().filter(|missing| missing.parts != "android")
+        && let Some(missing) = error.downcast_mut::<Missing>()
     {
         missing.parts = parts.join(" ");
     }
@@ -139,7 +147,7 @@ fn advising(mut failure: Failure, parts: &[String]) -> Failure {
 
 /// The arguments that make set-up build what this report needs.
 pub fn needs(request: &Request, settings: &Settings) -> Result<Vec<String>> {
-    let plan = Plan::new(request.report, request.profile, settings)?;
+    let plan = Plan::new(request.report, request.libraries, request.profile, settings)?;
     let models = request.users_models().or_bad_input()?;
     if plan::models_to_try(request.report, &models).is_ok() { setup_parts(&plan, settings) } else { Ok(Vec::new()) }
 }
@@ -148,7 +156,7 @@ pub fn needs(request: &Request, settings: &Settings) -> Result<Vec<String>> {
 fn open_routes(plan: &Plan, release: Option<&AppsRelease>, settings: &Settings) -> Result<Vec<(Route, Runner)>> {
     let (mut opened, mut first_failure) = (Vec::new(), None);
     for &route in &plan.routes {
-        match runtime::open(route, release, settings) {
+        match runtime::open(route, release, &plan.settings_for(route, settings)) {
             Ok(runner) => opened.push((route, runner)),
             // A runtime that was chosen for the C API may not offer the app's binding, and the other way round.
             Err(failure @ Failure::Input(_)) => _ = first_failure.get_or_insert(failure),
@@ -164,7 +172,7 @@ pub fn reproduce(request: &Request, settings: &Settings) -> Result<Conclusion> {
     let report = request.report;
     Draft::check(request.out).or_bad_input()?;
     let models = request.users_models().or_bad_input()?;
-    let plan = Plan::new(report, request.profile, settings)?;
+    let plan = Plan::new(report, request.libraries, request.profile, settings)?;
     let (first_route, release) = (plan.routes[0], request.release());
     bundle::check_profile(first_route.profile)?;
     let models = match plan::models_to_try(report, &models) {
@@ -187,18 +195,26 @@ pub fn reproduce(request: &Request, settings: &Settings) -> Result<Conclusion> {
         notes: [plan.notes.clone(), decision.notes].concat(),
         failure: None,
     };
-    let mut last_runtime_note = None;
-    for (route, mut runner) in routes {
+    if let Some(check) = report.library.as_ref().filter(|check| check.verdict != LibraryVerdict::Same) {
+        results.note(format!("{}: {}: {}.", check.name, check.verdict, check.because));
+    }
+    if first_route.library != Library::ForLinux && routes[0].0 != first_route {
+        let advice = settings.kit.advice(&setup_parts(&plan, settings)?[0]);
+        results.note(format!("The app's own library was not run. {advice}"));
+    }
+    let apps_binding = plan.routes.iter().copied().find(|route| route.library == Library::ForLinux);
+    let (mut last_runtime_note, mut routes) = (None, routes.into_iter().peekable());
+    while let Some((route, mut runner)) = routes.next() {
         last_runtime_note = runtime::difference(route, release.as_ref(), &runner);
-        if route != first_route {
-            results.note(format!(
-                "This ran through the C API, which lies beneath the app's {} binding.",
-                first_route.binding
-            ));
+        results.profile = runner.profile();
+        let apps_binding = apps_binding.filter(|&apps| apps != route && route.library == Library::ForLinux);
+        if let Some(Route { binding, .. }) = apps_binding {
+            results.note(format!("This ran through the C API, which lies beneath the app's {binding} binding."));
         }
         for &users in &models {
             let (xnnpack, known_cases, progress) = (plan.xnnpack, request.known_cases, &settings.progress);
-            let inquiry = Inquiry { report, users, binding: route.binding, xnnpack, known_cases, progress };
+            let Route { binding, library, .. } = route;
+            let inquiry = Inquiry { report, users, binding, library, xnnpack, known_cases, progress };
             if let Some(users) = users.filter(|_| models.len() > 1) {
                 progress.say(format!("trying the model {}", users.name));
             }
@@ -206,7 +222,7 @@ pub fn reproduce(request: &Request, settings: &Settings) -> Result<Conclusion> {
             let failure = investigate(&mut runner, &inquiry, &mut findings).err();
             let found = std::mem::take(&mut findings.reproductions);
             if !found.is_empty() {
-                let in_apps_binding = plan.for_bundle.or(Some(first_route).filter(|_| route != first_route));
+                let in_apps_binding = plan.for_bundle.or(apps_binding);
                 let publisher = Publisher {
                     draft: &draft,
                     inquiry: &inquiry,
@@ -225,6 +241,9 @@ pub fn reproduce(request: &Request, settings: &Settings) -> Result<Conclusion> {
                 None => continue,
                 Some(failure @ Failure::Environment(_)) if !results.reproductions.is_empty() => {
                     results.failure = Some(failure)
+                }
+                Some(Failure::Environment(error)) if library == Library::Android && routes.peek().is_some() => {
+                    results.note(format!("The app's own library could not be run: {error:#}."))
                 }
                 Some(failure) => return Err(failure),
             }

@@ -17,6 +17,8 @@ pub struct UsersModel<'a> {
     pub model: &'a triage::model::Model,
     /// Its place among the models that the report was diagnosed with.
     pub place: usize,
+    /// Where it starts in the APK, if it is stored there uncompressed, and so can be mapped.
+    pub offset_in_apk: Option<u64>,
 }
 
 impl UsersModel<'_> {
@@ -57,10 +59,13 @@ pub(crate) struct Subject {
     pub(crate) shape: Vec<i32>,
     /// How many inputs and outputs there are.
     pub(crate) counts: (u8, u8),
+    /// How far into a page the app has it.
+    pub(crate) offset: u32,
 }
 
 /// The most inputs, and the most outputs, that a trial fills or reads.
 const MOST_TENSORS: usize = 100;
+const PAGE_BYTES: u64 = 4096;
 
 impl Subject {
     /// The user's model with the tensors that fit the report, or else a model with the length of the report's copy.
@@ -78,13 +83,14 @@ impl Subject {
             output: index(false).try_into().unwrap_or(0),
             shape: inputs.get(index(true)).map(|tensor| tensor.shape.clone()).unwrap_or_default(),
             counts: (inputs.len().min(MOST_TENSORS) as u8, outputs.len().min(MOST_TENSORS) as u8),
+            offset: (users.offset_in_apk.unwrap_or(0) % PAGE_BYTES) as u32,
         }
     }
 
     /// A model of our own, by its first input and output.
     pub(crate) fn of(model: Model) -> Subject {
         let shape = model.ports().first().map(|port| port.shape.clone()).unwrap_or_default();
-        Subject { model, input: 0, output: 0, shape, counts: (1, 1) }
+        Subject { model, input: 0, output: 0, shape, counts: (1, 1), offset: 0 }
     }
 
     pub(crate) fn synthetic(model: Synthetic) -> Subject {

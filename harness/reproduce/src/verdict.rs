@@ -7,7 +7,7 @@ use triage::{HypothesisId, Report};
 
 use crate::contradiction::Contradiction;
 use crate::hypothesis::Test;
-use crate::resemblance::{Resemblance, is_inside_kernel};
+use crate::resemblance::{Offsets, Resemblance, is_inside_kernel};
 use crate::trial::Trial;
 
 /// Why runs neither reproduce a hypothesis nor rule it out.
@@ -52,6 +52,7 @@ pub(crate) struct Attempt {
     pub(crate) trial: Trial,
     pub(crate) run: Run,
     pub(crate) resemblance: Resemblance,
+    pub(crate) offsets: Option<Offsets>,
     /// It crashed, for a report of a crash, or was refused, for a message.
     fails_alike: bool,
 }
@@ -59,7 +60,13 @@ pub(crate) struct Attempt {
 impl Attempt {
     pub(crate) fn new(report: &Report, trial: Trial, run: Run) -> Self {
         let fails_alike = run.outcome == if report.is_crash() { Outcome::Crash } else { Outcome::Refused };
-        Attempt { trial, resemblance: Resemblance::of(report, &run), run, fails_alike }
+        Attempt {
+            trial,
+            resemblance: Resemblance::of(report, &run),
+            offsets: Offsets::of(report, &run),
+            run,
+            fails_alike,
+        }
     }
 
     /// It fails as the report does, and differs in no field that counts.
@@ -73,8 +80,9 @@ impl Attempt {
     }
 
     /// Smaller is closer to the report.
-    pub(crate) fn distance(&self) -> (bool, (usize, usize), bool) {
-        (!self.fails_alike, self.resemblance.distance(), !self.resemblance.is_telling())
+    pub(crate) fn distance(&self) -> (bool, usize, (usize, usize), bool) {
+        let other_offsets = self.offsets.as_ref().map_or(0, |offsets| offsets.of - offsets.matched);
+        (!self.fails_alike, other_offsets, self.resemblance.distance(), !self.resemblance.is_telling())
     }
 
     /// Whether the run got as far as the mistake, and came to an end.

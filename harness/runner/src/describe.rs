@@ -21,6 +21,15 @@ pub fn crash(crash: &crate::Crash) -> String {
     crash_text::describe(crash)
 }
 
+/// A crash's operator, and its frames in the library with what is known of each.
+pub fn stack_in_library(run: &Run, crash: &crate::Crash) -> String {
+    let line = |(place, frame): (usize, &common::Frame)| {
+        format!("#{place} {}+{:#x}  {}\n", file_name(&frame.module), frame.offset, frame.description())
+    };
+    let operator = crash.operator.iter().map(|operator| format!("In the operator {operator} (inferred):\n"));
+    operator.chain(crash.frames.iter().filter(|frame| run.is_in_library(frame)).enumerate().map(line)).collect()
+}
+
 /// Everything below a run's headline.
 pub fn details(case: &Case, run: &Run) -> String {
     let mut text = String::new();

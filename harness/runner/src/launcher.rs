@@ -7,15 +7,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use case::protocol::{self, RUNTIME_NAME, Request};
+use case::protocol::{self, ANDROID_NAME, RUNTIME_NAME, Request};
 use case::{Binding, Interface};
 use common::{Classify, Failure, Modules, Result, Scratch};
 
 use crate::agent::{self, Transcript};
 use crate::device::{self, Device, Installed};
 use crate::resident::Resident;
-use crate::target::System;
-use crate::{Arch, Detector, Job, Profile, RuntimeId, Settings, Target, Wheel};
+
+use crate::{AndroidLibrary, Arch, Detector, Job, Profile, RuntimeId, Settings, Target, Wheel};
 
 /// A target of `cargo fuzz`.
 #[derive(Clone, Copy, PartialEq, strum::Display)]
@@ -41,7 +41,7 @@ pub(crate) struct Launcher {
     /// That of its job, by which it names what is not set up.
     binding: Binding,
     transport: Transport,
-    system: System,
+
     agent: PathBuf,
     /// For a user's library: a folder that holds it under the name that the agent loads.
     users_library: Option<Scratch>,
@@ -57,17 +57,25 @@ fn link_library(library: &Path) -> anyhow::Result<Scratch> {
     Ok(folder)
 }
 
+fn link_android(library: &AndroidLibrary, system_libraries: &Path) -> anyhow::Result<Scratch> {
+    let folder = Scratch::new()?;
+    symlink(library.file(), folder.path().join(ANDROID_NAME))?;
+    // The agent does not start without a library of this name, though here it calls nothing there. This one is empty.
+    symlink(system_libraries.join("libdl.so.2"), folder.path().join(RUNTIME_NAME))?;
+    Ok(folder)
+}
+
 impl Launcher {
     /// Finds all that this profile needs, and sends it to the device if there is one.
     pub(crate) fn new(asked: Profile, settings: &Settings, job: Job) -> Result<Self> {
         let (profile, target) = settings.target(asked, job)?;
-        let (system, users_library) = match settings.users_library() {
+        let users_library = match settings.users_library() {
             Some(library) => {
                 let context = || format!("cannot use {} as the runtime", library.display());
-                let system = settings.check_runtime(profile, target).with_context(context).or_bad_input()?;
-                (system, Some(link_library(library).with_context(context).or_environment()?))
+                settings.check_runtime(profile, target).with_context(context).or_bad_input()?;
+                Some(link_library(library).with_context(context).or_environment()?)
             }
-            None => (settings.check_runtime(profile, target).or_bad_input()?, None),
+            None => settings.check_runtime(profile, target).map(|()| None).or_bad_input()?,
         };
         let mut launcher = Launcher {
             settings: settings.clone(),
@@ -75,7 +83,6 @@ impl Launcher {
             target,
             binding: job.binding,
             transport: Transport::Here,
-            system,
             agent: PathBuf::new(),
             users_library,
             reuses_agent: false,
@@ -84,7 +91,10 @@ impl Launcher {
         if settings.device.is_none() && profile.arch().is_emulated() {
             launcher.transport = Transport::Qemu(launcher.qemu()?);
         }
-        launcher.agent = launcher.find_agent()?;
+        launcher.agent = launcher.need(&target.agent())?;
+        if let Some(library) = settings.android_library() {
+            launcher.users_library = Some(link_android(library, &launcher.system_libraries()?).or_environment()?);
+        }
         // What another binding loads is looked for, or fetched, when a case needs it.
         let calls_c_api = job.binding.abilities().interface == Interface::C && target.has_c_api();
         if settings.device.is_none() && !calls_c_api {
@@ -92,8 +102,7 @@ impl Launcher {
         }
         let library = launcher.library_folder(Binding::C)?;
         if let Some(device) = &settings.device {
-            let system_libraries = (system == System::Glibc).then(|| launcher.system_libraries()).transpose()?;
-            let installed = device.install(&launcher.agent, &library, system_libraries.as_deref())?;
+            let installed = device.install(&launcher.agent, &library, &launcher.system_libraries()?)?;
             launcher.transport = Transport::Device(device.clone(), installed);
         }
         Ok(launcher)
@@ -109,16 +118,6 @@ impl Launcher {
         let what = format!("the profile {}, which lacks {name},", self.profile);
         let binding = if self.profile.can_run(self.binding) { self.binding } else { Binding::C };
         self.settings.kit.need(name, &what, &self.setup_part(binding)).or_environment()
-    }
-
-    fn find_agent(&self) -> Result<PathBuf> {
-        match self.system {
-            System::Glibc => self.need(&self.target.agent()),
-            System::Android => {
-                let what = "the agent for Android, which needs an NDK,";
-                self.settings.kit.need("agents/aarch64-android", what, "android").or_environment()
-            }
-        }
     }
 
     fn qemu(&self) -> Result<PathBuf> {
@@ -155,6 +154,16 @@ impl Launcher {
 
     /// The agent, in the environment in which it finds what this binding loads.
     pub(crate) fn agent_for(&self, binding: Binding) -> Result<Command> {
+        if let Some(library) = self.settings.android_library() {
+            if !AndroidLibrary::BINDINGS.contains(&binding) {
+                return Err(Failure::Input(anyhow!(
+                    "an Android library takes the bindings c and jni, and not {binding}"
+                )));
+            }
+            let mut command = self.command(&self.agent, &self.library_folder(binding)?);
+            command.env(protocol::ANDROID_BINDING, library.binding_for(binding).to_string());
+            return Ok(command);
+        }
         let interface = binding.abilities().interface;
         if !interface.is_in_wheel() {
             return Ok(self.command(&self.agent, &self.library_folder(binding)?));
@@ -247,7 +256,10 @@ impl Launcher {
 
     /// Starts an agent, gives it the request, and hears it out.
     pub(crate) fn converse(&mut self, mut request: Request, timeout: Duration) -> Result<Transcript> {
-        let can_reuse = self.is_native() && request.case.binding.abilities().interface == Interface::C;
+        // A resident agent has loaded its library for one binding.
+        let can_reuse = self.is_native()
+            && self.settings.android_library().is_none()
+            && request.case.binding.abilities().interface == Interface::C;
         if self.reuses_agent
             && can_reuse
             && let Some(transcript) = self.ask_resident(&request, timeout)?
@@ -272,7 +284,7 @@ impl Launcher {
     fn fuzzer_file(&self, name: FuzzTarget) -> Result<PathBuf> {
         self.profile.check_can_fuzz()?;
         let Target { arch, runtime, detector } = self.target;
-        if self.system == System::Android || !(self.has_users_library() || runtime.is_built_from_source()) {
+        if self.settings.android_library().is_some() || !(self.has_users_library() || runtime.is_built_from_source()) {
             let message = "a campaign needs a glibc library that counts its edges, such as the runtime current";
             return Err(Failure::Input(anyhow!(message)));
         }
@@ -304,6 +316,6 @@ impl Launcher {
     }
 
     pub(crate) fn install_fuzzer(&self, device: &Device, name: FuzzTarget) -> Result<Installed> {
-        device.install(&self.fuzzer_file(name)?, &self.library_folder(Binding::C)?, Some(&self.system_libraries()?))
+        device.install(&self.fuzzer_file(name)?, &self.library_folder(Binding::C)?, &self.system_libraries()?)
     }
 }

@@ -31,5 +31,5 @@ pub use launcher::FuzzTarget;
 pub use run::{Class, Crash, Hex, LoadedLibrary, NULL_PAGE, Outcome, Record, Run, Xnnpack, location};
 pub use runner::{Execute, Runner};
 pub use settings::{RuntimeChoice, Settings};
-pub use target::{Arch, Detector, Job, Profile, Release, RuntimeId, Target};
+pub use target::{AndroidLibrary, Arch, Detector, Job, Profile, Release, RuntimeId, Target};
 pub use wheel::Wheel;

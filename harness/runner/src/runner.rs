@@ -13,7 +13,10 @@ use models::Model;
 
 use crate::agent::Transcript;
 use crate::launcher::Launcher;
-use crate::{Device, FuzzTarget, Installed, Job, LoadedLibrary, Outcome, Profile, Run, RuntimeId, Settings, Target};
+use crate::{
+    AndroidLibrary, Device, FuzzTarget, Installed, Job, LoadedLibrary, Outcome, Profile, Run, RuntimeId, Settings,
+    Target,
+};
 
 /// Gives the run of a case: a real target, or runs that were recorded from one.
 ///
@@ -38,7 +41,11 @@ pub struct Runner {
 impl Runner {
     pub fn new(profile: Profile, settings: &Settings, job: Job) -> Result<Self> {
         let launcher = Launcher::new(profile, settings, job)?;
-        Ok(Runner { symbols: Symbols::new(launcher.modules()), launcher, unsound: HashMap::new() })
+        let mut symbols = Symbols::new(launcher.modules());
+        if let Some(library) = settings.android_library() {
+            symbols.add_library(protocol::ANDROID_NAME, library.found.name().into(), library.code.clone());
+        }
+        Ok(Runner { symbols, launcher, unsound: HashMap::new() })
     }
 
     /// From now on one agent stays, and forks a copy of itself for each case. That makes many short runs several times
@@ -88,7 +95,8 @@ impl Runner {
     }
 
     /// The case as it runs here: with this runtime's name and expectation, and with XNNPACK as the settings say.
-    /// A wheel that has no C API runs a case for that API through Python.
+    /// A wheel that has no C API runs a case for that API through Python. An Android library takes it through its JNI
+    /// functions then, and a library that has none of those takes a case for them through its C API.
     /// This is the form in which to store a case that was run here.
     pub fn adopt(&self, case: &Case) -> Case {
         let mut case = case.clone();
@@ -100,6 +108,11 @@ impl Runner {
         if let Some(on) = self.settings().xnnpack {
             case.set_xnnpack(on);
         }
+        case.binding = match self.settings().android_library() {
+            Some(library) => library.binding_for(case.binding),
+            None if case.binding == Binding::Jni => Binding::C,
+            None => case.binding,
+        };
         if case.binding.abilities().interface == Interface::C && !self.target().has_c_api() {
             // `only_on` names profiles that a wheel does not run on.
             case.only_on.clear();
@@ -113,7 +126,11 @@ impl Runner {
         let (interface, Target { arch, runtime, .. }) = (case.binding.abilities().interface, self.target());
         let lacks_machine = interface != Interface::C && self.device().is_some();
         let lacks_wheel = interface.is_in_wheel() && (self.has_users_library() || !runtime.offers(interface, arch));
-        self.profile().applies_to(case) && !lacks_machine && !lacks_wheel
+        let suits_library = match self.settings().android_library() {
+            Some(_) => AndroidLibrary::BINDINGS.contains(&case.binding),
+            None => !case.phone.needs_android(),
+        };
+        self.profile().applies_to(case) && !lacks_machine && !lacks_wheel && suits_library
     }
 
     /// Fails unless this binding can run here, and is set up.
@@ -149,6 +166,11 @@ impl Runner {
 
     fn run_once(&mut self, case: &Case, timeout: Duration) -> Result<Run> {
         let (settings, case) = (self.settings(), &self.adopt(case));
+        if case.phone.needs_android() && settings.android_library().is_none() {
+            return Err(Failure::Input(anyhow!(
+                "the case's phone needs an Android library: give --runtime the app's APK"
+            )));
+        }
         let request = Request {
             // An agent runs the library that it is given.
             case: case.clone().recorded_on(None),
@@ -177,7 +199,9 @@ impl Runner {
             (_, None) => "it did not answer in time".into(),
         };
         let error = anyhow!("the agent of {} did not start: {cause}", self.profile());
-        let is_librarys_fault = self.has_users_library() && transcript.status.is_some();
+        // What the loader of Android libraries lacks is the harness's failure.
+        let is_loaders = self.settings().android_library().is_some() && !transcript.events.is_empty();
+        let is_librarys_fault = self.has_users_library() && transcript.status.is_some() && !is_loaders;
         Err(if is_librarys_fault { Failure::Input(error) } else { Failure::Environment(error) })
     }
 

@@ -4,28 +4,52 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Context;
 use common::{Progress, Result};
+use intake::AppLibrary;
 
-use crate::target::{System, check_library, choose};
-use crate::{Detector, Device, Job, Kit, Profile, RuntimeId, Target};
+use crate::target::{check_library, choose};
+use crate::{AndroidLibrary, Arch, Detector, Device, Job, Kit, Profile, RuntimeId, Target};
 
 /// What `--runtime` names.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub enum RuntimeChoice {
     /// A runtime of the table of targets.
     Named(RuntimeId),
     /// A user's build of the C library.
     Library(PathBuf),
+    /// An app's own library, which runs on aarch64 with guard pages whatever the profile.
+    Android(Arc<AndroidLibrary>),
 }
 
 impl RuntimeChoice {
     /// Reads a runtime's name or a path. A word that names a file is that file.
     pub fn read(word: &Path) -> anyhow::Result<Self> {
         let text = word.to_string_lossy();
-        if word.is_file() || text.contains('/') || text.contains(".so") {
-            Ok(RuntimeChoice::Library(word.into()))
-        } else {
-            text.parse().map(RuntimeChoice::Named)
+        if !(word.is_file() || text.contains(['/', '!']) || text.contains(".so")) {
+            return text.parse().map(RuntimeChoice::Named);
+        }
+        let read = || {
+            let libraries = intake::libraries_in(word)?;
+
+            let is_for_linux = |it: &AppLibrary| it.code.as_ref().is_ok_and(|code| !code.is_for_android());
+            match &libraries[..] {
+                [alone] if alone.entry.is_empty() && is_for_linux(alone) => Ok(RuntimeChoice::Library(word.into())),
+
+                _ => AndroidLibrary::among(&libraries).map(|library| RuntimeChoice::Android(library.into())),
+            }
+        };
+        read().with_context(|| format!("cannot use {} as the runtime", word.display()))
+    }
+}
+
+impl std::fmt::Display for RuntimeChoice {
+    /// As `--runtime` takes it.
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            RuntimeChoice::Named(name) => name.fmt(out),
+            RuntimeChoice::Library(path) => path.display().fmt(out),
+            RuntimeChoice::Android(library) => library.found.name().fmt(out),
         }
     }
 }
@@ -71,9 +95,19 @@ impl Settings {
         if let Some(RuntimeChoice::Library(path)) = &self.runtime { Some(path) } else { None }
     }
 
+    pub fn android_library(&self) -> Option<&Arc<AndroidLibrary>> {
+        if let Some(RuntimeChoice::Android(library)) = &self.runtime { Some(library) } else { None }
+    }
+
     /// What a job runs on when this profile is asked for. With a device, a host profile means that machine's.
     /// A user's library stands in for the target's runtime.
     pub fn target(&self, asked: Profile, job: Job) -> Result<(Profile, Target)> {
+        let (asked, job) = match self.android_library() {
+            Some(_) => {
+                (Profile::of(Arch::Aarch64, Detector::Guard).expect("the table has it"), Job::through(case::Binding::C))
+            }
+            None => (asked, job),
+        };
         let can_fetch = job.binding.abilities().interface.is_in_wheel() && self.kit.download.is_some();
         let is_at_hand = |target: Target| can_fetch || target.is_set_up_for(job.binding, &self.kit);
         let profile = self.device.as_ref().map_or(Ok(asked), |device| device.profile_for(asked))?;
@@ -82,10 +116,10 @@ impl Settings {
     }
 
     /// Fails, with the reason, if the profile cannot load the runtime.
-    pub(crate) fn check_runtime(&self, profile: Profile, target: Target) -> anyhow::Result<System> {
+    pub(crate) fn check_runtime(&self, profile: Profile, target: Target) -> anyhow::Result<()> {
         match self.users_library() {
-            Some(path) => check_library(profile, path, self.device.is_some()),
-            None => target.check().map(|()| System::Glibc),
+            Some(path) => check_library(profile, path),
+            None => target.check(),
         }
     }
 

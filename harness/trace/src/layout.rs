@@ -141,7 +141,7 @@ pub(crate) fn encode_call(call: &Call) -> [u8; SLOT_BYTES] {
     slot[KIND] = call.kind as u8;
     slot[BINDING] = match call.binding {
         Binding::C | Binding::Tflitec => 1,
-        Binding::Java => 2,
+        Binding::Java | Binding::Jni => 2,
         Binding::Python => 3,
         Binding::CompiledModel => 4,
     };

@@ -25,7 +25,26 @@ pub struct Frame {
     pub file: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
+    /// What the app's own library tells of it.
+    #[serde(flatten)]
+    pub in_library: Option<InLibrary>,
 }
+
+/// A frame that is known to lie in a build of TFLite which the user has given.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct InLibrary {
+    /// The offset at which its function starts.
+    pub function_start: Option<u64>,
+    /// The frame's `function` is inferred from the code, and is no symbol.
+    pub is_inferred: bool,
+    /// The dependency or the operators that it belongs to, such as `XNNPACK`. It is inferred.
+    pub part_of: Option<String>,
+    /// What it was calling. For the innermost frame, some of what its function calls.
+    pub calls: Vec<String>,
+}
+
+/// No function is this long. An unwinder that finds no symbol for a frame may give the nearest one before it.
+const FARTHEST_FROM_SYMBOL: u64 = 256 << 10;
 
 signs! {
     FUNCTION_OFFSET = r" ?\+ *(0x[0-9a-f]+|[0-9]+)(?: \([^()]*\))?$";
@@ -63,9 +82,11 @@ impl Frame {
         let suffix = function.filter(|it| it.contains('+')).and_then(|it| FUNCTION_OFFSET.captures(it));
         let name = function.map(|it| suffix.as_ref().map_or(it, |suffix| &it[..suffix.get_match().start()]));
         let number = |text: &str| if text.starts_with("0x") { hex(text) } else { text.parse().ok() };
+        let function_offset = suffix.and_then(|suffix| number(&suffix[1]));
+        let is_near = function_offset.is_none_or(|offset| offset < FARTHEST_FROM_SYMBOL);
         Frame {
-            function: name.filter(is_known).map(clipped),
-            function_offset: suffix.and_then(|suffix| number(&suffix[1])),
+            function: name.filter(|name| is_known(name) && is_near).map(clipped),
+            function_offset: function_offset.filter(|_| is_near),
             module: path.and_then(|path| path.rsplit(['/', '!']).next()).filter(is_known).map(clipped),
             pc: pc.map(clipped),
             ..Frame::default()
@@ -118,7 +139,12 @@ impl Frame {
         let is_in_sources = TFLITE_FILE.is_match(file) && !file.contains("lite/examples/");
         // A type of TFLite's among the arguments does not make a function TFLite's.
         let name = if function.contains('(') { self.bare_function().unwrap_or_default() } else { function.to_owned() };
-        if TFLITE_MODULE.is_match(module) || (TFLITE_FUNCTION.is_match(&name) && !is_sample) || is_in_sources {
+        let is_in_tflite = self.in_library.as_ref().is_some_and(|it| it.is_inferred || it.part_of.is_some());
+        if is_in_tflite
+            || TFLITE_MODULE.is_match(module)
+            || (TFLITE_FUNCTION.is_match(&name) && !is_sample)
+            || is_in_sources
+        {
             Owner::Tflite
         } else if OTHER_RUNTIME.is_match(module) || OTHER_RUNTIME.is_match(&name) {
             Owner::OtherRuntime
@@ -129,6 +155,31 @@ impl Frame {
         } else {
             Owner::Other
         }
+    }
+
+    /// Its name for people, or else what it is part of. What is inferred says so.
+    pub fn description(&self) -> String {
+        let InLibrary { is_inferred, part_of, calls, .. } = self.in_library.clone().unwrap_or_default();
+        match (self.bare_function(), part_of) {
+            (Some(name), _) if !is_inferred => name,
+            (Some(name), _) => format!("{name} (inferred)"),
+            (None, part_of) => {
+                let what = part_of.map_or("?".into(), |whole| format!("code of {whole} (inferred)"));
+                if calls.is_empty() { what } else { format!("{what}, which calls {}", calls.join(", ")) }
+            }
+        }
+    }
+
+    /// Whether its module is named as builds of TFLite are.
+    pub fn has_module_of_tflite(&self) -> bool {
+        self.module.as_deref().is_some_and(|module| TFLITE_MODULE.is_match(module))
+    }
+
+    /// Whether it lies in this dependency of TFLite's, by its name or by what the library tells.
+    pub fn is_part_of(&self, component: &str) -> bool {
+        let part_of = self.in_library.as_ref().and_then(|it| it.part_of.as_deref());
+        let name = self.function.as_deref().unwrap_or_default().to_lowercase();
+        part_of == Some(component) || name.contains(&component.to_lowercase())
     }
 
     /// Whether it is a method of Java, or of a language that prints its own alike.

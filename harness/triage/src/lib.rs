@@ -19,11 +19,13 @@ mod report;
 mod scan;
 
 pub use diagnose::{diagnose, phase_of};
-pub use frame::{Frame, app_frame_of_crash};
+pub use frame::{Frame, InLibrary, app_frame_of_crash};
 pub use mapping::Mapping;
 pub use names::{Access, Architecture, HypothesisId, Phase, Side, Signal};
 pub use native::sanitizer::{ModuleOffset, SanitizerReport, read_sanitizer, sanitizer_ran_out_of_memory};
 pub use origin::Platform;
 pub use problems::{Problem, Problems, Share, Tally};
-pub use report::{CopyFault, Hypothesis, Kind, Language, Named, Report, RuledOut, ShapeDifference};
+pub use report::{
+    CopyFault, Hypothesis, Kind, Language, LibraryCheck, LibraryVerdict, Named, Report, RuledOut, ShapeDifference,
+};
 pub use scan::{Error, scan, scan_with_noise};

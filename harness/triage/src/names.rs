@@ -46,6 +46,7 @@ pub enum HypothesisId {
     WrongThread,
     LibraryNotLoaded,
     BadValue,
+    CpuLayout,
 }
 
 /// What the interpreter was doing.

@@ -50,6 +50,26 @@ pub struct Named {
     pub tensor: crate::model::Tensor,
 }
 
+/// Whether a library that the user has given is the one that crashed.
+#[derive(Clone, Debug, Serialize)]
+pub struct LibraryCheck {
+    /// As `--runtime` takes it.
+    pub name: String,
+    pub verdict: LibraryVerdict,
+    pub because: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum LibraryVerdict {
+    #[strum(to_string = "this is the report's library")]
+    Same,
+    #[strum(to_string = "nothing shows whether this is the report's library")]
+    Undecided,
+    #[strum(to_string = "this is not the report's library")]
+    Other,
+}
+
 /// The memcpy that faulted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CopyFault {
@@ -155,8 +175,13 @@ pub struct Report {
     /// As Java and Python name them.
     pub tensor_type: Option<String>,
     pub buffer_type: Option<String>,
-    /// The operator or delegate of the node that failed, such as `CONV_2D`.
+    /// The operator or delegate of the node that failed, such as `CONV_2D`. That of a crash is inferred.
     pub operator: Option<String>,
+    /// For a crash in code that several operators share, those operators.
+    pub operator_candidates: Vec<String>,
+    /// The innermost function of the interpreter's core on the stack. It is inferred.
+    pub core_function: Option<String>,
+    pub library: Option<LibraryCheck>,
     /// The check that it failed, with no file, line or values. In a kernel's own sentence, each number is `N`.
     pub condition: Option<String>,
     /// Two counts that a kernel found unequal.
@@ -184,9 +209,9 @@ pub struct Report {
     /// The phase of the call that the report says failed.
     #[serde(skip)]
     pub(crate) stated_phase: Option<Phase>,
-    /// The phase in which such a message usually comes.
+    /// The phase in which such a message usually comes, or in which the function of an operator that crashed runs.
     #[serde(skip)]
-    pub(crate) usual_phase: Option<Phase>,
+    pub usual_phase: Option<Phase>,
     /// A cause that follows the message, as HWASan's follows `tag-mismatch`.
     #[serde(skip)]
     pub(crate) cause: Option<String>,
@@ -273,6 +298,11 @@ impl Report {
     /// Whether a signal or a sanitizer ended the process, as against a call that returned an error.
     pub fn is_crash(&self) -> bool {
         matches!(self.kind, Kind::NativeCrash | Kind::Sanitizer)
+    }
+
+    /// The name of the library that its offsets are known to be of.
+    pub fn own_library(&self) -> Option<&str> {
+        self.library.as_ref().filter(|check| check.verdict == LibraryVerdict::Same).map(|check| check.name.as_str())
     }
 
     /// Whether the stack shows where the fault was. Asynchronous MTE reports a fault at some later system call.

@@ -74,6 +74,9 @@ void *realloc(void *block, size_t size) {
   return moved;
 }
 
+// A program on an Android library has this.
+__attribute__((weak)) void print_android_stack(mcontext_t *machine);
+
 static void report(int signal, siginfo_t *info, void *context) {
   static atomic_flag taken;
   while (atomic_flag_test_and_set(&taken)) pause();
@@ -88,7 +91,8 @@ static void report(int signal, siginfo_t *info, void *context) {
 #endif
   (void)!write(2, text, end - text);
   void *frames[24];
-  backtrace_symbols_fd(frames, backtrace(frames, 24), 2);
+  if (print_android_stack) print_android_stack(&((ucontext_t *)context)->uc_mcontext);
+  else backtrace_symbols_fd(frames, backtrace(frames, 24), 2);
   _exit(128 + signal);
 }
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds and runs the repro in this folder, and then its corrected twin.
 #
-#   ./run.sh [FILE...]    the files that left-out.sha256 lists, in its order
+#   ./run.sh [FILE...]    the files that left-out.sha256 lists, or an APK or AAR that holds them
 #
 # TFLITE_LIBRARY names another build of the library to run on. Without it, a library that is not in lib comes through pip.
 # A Python program runs on Python 3.11, and pip fetches what requirements.txt lists. In their place, TFLITE_PYTHON names
@@ -23,17 +23,42 @@ work=$(mktemp -d 2>/dev/null) || stop 3 "cannot make a folder in TMPDIR, which i
 trap 'rm -rf "$work"' EXIT
 cp -R "$here/src/." "$work" || stop 3 "cannot copy the programs to TMPDIR"
 
+# take FILE: links it under each name that has its hash. It fails if there is none.
+take() {
+  local own hash name status=1
+  own=$(sha256sum <"$1")
+  while read -r hash name; do
+    [ "$own" != "$hash  -" ] || { ln -sf "$(realpath -- "$1")" "$work/$name" && status=0; }
+  done <"$here/left-out.sha256"
+  return $status
+}
+
+take_from_archive() {
+  local folder entry status=1
+  [ "$(head -c 2 -- "$1" | tr -d '\0')" = PK ] || return
+  need unzip unzip
+  folder=$(mktemp -d "$work/archive-XXXX")
+  # An entry that cannot be unpacked matters only if it is one of the files, which is then missed below.
+  unzip -qo "$(realpath -- "$1")" -d "$folder" </dev/null 2>/dev/null || true
+  while IFS= read -r -d '' entry; do
+    ! take "${entry#*  }" || status=0
+  done < <(find "$folder" -type f -exec sha256sum -z {} + | grep -zFf <(cut -d' ' -f1 "$here/left-out.sha256"))
+  return $status
+}
+
+for file; do
+  [ -f "$here/left-out.sha256" ] || stop 2 "this bundle has no use for $file"
+  [ -f "$file" ] || stop 2 "there is no file $file"
+  take "$file" || take_from_archive "$file" ||
+    stop 2 "$file is not, and does not hold, a file of this bundle. left-out.sha256 has their hashes"
+done
 if [ -f "$here/left-out.sha256" ]; then
   while read -r hash name; do
-    [ -f "${1:-}" ] || stop 2 "$name was left out of this bundle. Pass its path: ./run.sh FILE"
-    [ "$(sha256sum <"$1")" = "$hash  -" ] || stop 2 "$1 is not the $name of this bundle, whose SHA-256 is $hash"
-    ln -s "$(realpath -- "$1")" "$work/$name"
-    shift
+    [ -e "$work/$name" ] || stop 2 "$name was left out of this bundle. Pass its path, or that of an APK which holds it: ./run.sh FILE"
   done <"$here/left-out.sha256"
 fi
-[ $# = 0 ] || stop 2 "this bundle has no use for $1"
 
-if [ "$language" != python ]; then
+if [[ $language != python && $library != android ]]; then
   if [ -z "${TFLITE_LIBRARY:-}" ] && [ -f "$here/requirements.txt" ]; then
     need python3 python3-pip
     python3 -m pip install -q --no-deps --no-compile --require-hashes -r "$here/requirements.txt" --target "$work/wheel" ||
@@ -56,7 +81,7 @@ if [ "$arch" != "$(uname -m)" ]; then
   [ "$arch" != aarch64 ] || launch+=(-cpu cortex-a76)
 fi
 need "$cc" gcc
-if [ "$language" != python ]; then
+if [[ $language != python && $library != android ]]; then
   ln -s "$(dirname "$library")" lib
   soname=$(readelf -d "$library" | sed -n 's/.*(SONAME).*\[\([^/]*\)\]/\1/p')
   # tflitec asks the loader for this name when the library has none of its own.
@@ -87,7 +112,7 @@ use_python() {
 }
 
 build() {
-  local sanitize=()
+  local sanitize=() link
   if [ "$detector" = guard ]; then
     "$cc" -O1 -shared -fPIC -fno-builtin -DSLACK="$slack" guard.c -o guard.so || return
     launch+=("${set_variable[@]}" LD_PRELOAD=./guard.so)
@@ -96,9 +121,14 @@ build() {
   fi
   case $language in
   c)
+    if [ "$library" = android ]; then
+      (cd android && "$cc" -O1 -c ./*.c) || return
+      link=(android/*.o)
+    else
+      link=("-Wl,--copy-dt-needed-entries,-rpath-link,lib,--allow-shlib-undefined" -L. -l:"$soname")
+    fi
     for source in *.c; do
-      [ "$source" = guard.c ] || "$cc" -g -fno-builtin -rdynamic -pthread "${sanitize[@]}" "$source" -o "${source%.c}" \
-        -Wl,--copy-dt-needed-entries,-rpath-link,lib,--allow-shlib-undefined -L. -l:"$soname" || return
+      [ "$source" = guard.c ] || "$cc" -g -fno-builtin -rdynamic -pthread "${sanitize[@]}" "$source" -o "${source%.c}" "${link[@]}" || return
     done
     ;;
   rust)

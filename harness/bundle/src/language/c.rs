@@ -6,6 +6,7 @@ use case::{Backing, Claim, Handle, Reply, Step, Tensor, any_of};
 use runner::Record;
 
 use super::tolerance;
+use crate::android;
 use crate::script::{Script, escaped, indented, list};
 
 struct Writer<'a> {
@@ -17,7 +18,7 @@ struct Writer<'a> {
 
 pub(super) fn program(script: &Script) -> String {
     let mut writer = Writer { script, variables: BTreeSet::new(), functions: String::new() };
-    let mut body = Vec::new();
+    let mut body = Vec::from_iter(script.is_on_android.then(|| android::start(script.case)));
     for (number, step, record) in script.steps() {
         body.push(format!("step({number});\n{}", writer.step(number, step, record)));
     }
@@ -28,7 +29,8 @@ pub(super) fn program(script: &Script) -> String {
     }
     let (variables, body) = (indented(0, &writer.variables), indented(2, body));
     let header = if script.case.has_comparison() { "compare.h" } else { "support.h" };
-    format!("#include \"{header}\"\n\n{variables}\n{}int main(void) {{\n{body}}}\n", writer.functions)
+    let loader = if script.is_on_android { android::DECLARATION } else { "" };
+    format!("#include \"{header}\"\n{loader}\n{variables}\n{}int main(void) {{\n{body}}}\n", writer.functions)
 }
 
 /// The statements that make and fill a buffer, whose variable is declared.

@@ -47,7 +47,7 @@ fn tolerance(record: &Record, prefix: &str) -> String {
 impl Language {
     pub(crate) fn of(binding: Binding) -> Language {
         match binding {
-            Binding::C => Language::C,
+            Binding::C | Binding::Jni => Language::C,
             Binding::Tflitec => Language::Rust,
             Binding::Java => Language::Java,
             Binding::Python => Language::Python,

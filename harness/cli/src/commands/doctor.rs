@@ -32,8 +32,11 @@ struct Json<'a> {
 pub(crate) fn run(args: Args) -> Result<Answer> {
     let (settings, are_named) = (args.options.settings()?, !args.profile.is_empty());
     let hardware = settings.device.as_ref().map(|device| &device.hardware);
-    let profiles: Vec<Profile> = if are_named {
-        args.profile
+    // An Android library has one profile.
+    let are_named = are_named || settings.android_library().is_some();
+    let mut profiles: Vec<Profile> = if are_named {
+        let asked = if args.profile.is_empty() { Profile::all().collect() } else { args.profile };
+        asked
             .iter()
             .map(|&profile| Ok(settings.target(profile, Job::through(case::Binding::C))?.0))
             .collect::<Result<_>>()?
@@ -42,6 +45,7 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
             .filter(|profile| hardware.is_none_or(|hardware| hardware.arch() == Some(profile.arch())))
             .collect()
     };
+    profiles.dedup();
     let (mut text, mut examinations) = (String::new(), Vec::new());
     for &profile in &profiles {
         examinations.push(doctor::examine(profile, &settings, are_named)?);

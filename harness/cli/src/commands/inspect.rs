@@ -76,10 +76,11 @@ fn describe(Opened { name, archive, model, .. }: &Opened, loadings: &[Loading], 
 
 fn describe_libraries(libraries: &[AppLibrary]) -> String {
     let mut text = String::from("TFLite in the archive:\n");
-    for AppLibrary { entry, exports, version } in libraries {
+    for AppLibrary { entry, exports, version, .. } in libraries {
         let exports: Vec<String> = exports.iter().map(ToString::to_string).collect();
         let version = version.as_ref().map(|version| format!("version {version}, ")).unwrap_or_default();
-        row(&mut text, "library", format_args!("{entry}: {version}with {}", exports.join(" and ")));
+        let exports = if exports.is_empty() { "none of its APIs exported".into() } else { exports.join(" and ") };
+        row(&mut text, "library", format_args!("{entry}: {version}with {exports}"));
     }
     text
 }
@@ -92,7 +93,7 @@ pub(crate) fn run(args: Args) -> Result<Answer> {
         texts.push(describe(&opened, &runtimes, args.verbose));
         models.push(Described { opened, runtimes });
     }
-    let libraries: Vec<AppLibrary> = intake::libraries_in_archive(&args.model).collect();
+    let libraries: Vec<AppLibrary> = intake::libraries_in(&args.model).or_bad_input()?;
     if !libraries.is_empty() {
         texts.push(describe_libraries(&libraries));
     }

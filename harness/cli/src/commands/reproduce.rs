@@ -11,7 +11,7 @@ use case::baseline::{Accepted, Accepts, Baseline};
 use common::{Classify, Draft, Result};
 use intake::{Intake, Traces};
 use reproduce::{Conclusion, KnownCase, Obstacle, Published, Request};
-use runner::Profile;
+use runner::{Profile, Settings};
 use serde::Serialize;
 use triage::Report;
 
@@ -113,12 +113,11 @@ fn not_run(report: &Report, place: &str, obstacle: &Obstacle, traces: Option<&Tr
 }
 
 /// With traces and no report, the app's own calls are replayed.
-fn replay(args: &Args, all: &Intake, traces: &Traces) -> Result<Answer> {
+fn replay(args: &Args, all: &Intake, traces: &Traces, settings: &Settings) -> Result<Answer> {
     if args.needs {
         return Ok(needs(vec!["host-guard".into()]));
     }
     Draft::check(&args.out).or_bad_input()?;
-    let settings = args.xnnpack.apply(args.options.settings()?);
     std::fs::create_dir_all(&args.out).with_context(|| format!("cannot make {}", args.out.display())).or_bad_input()?;
     let replay = watch::Replay {
         traces,
@@ -130,7 +129,7 @@ fn replay(args: &Args, all: &Intake, traces: &Traces) -> Result<Answer> {
         profile: args.profile,
         include_model: args.include_model,
     };
-    let made = replay.run(&settings)?;
+    let made = replay.run(settings)?;
     let fails = made.replayed.as_ref().is_some_and(|replayed| replayed.shows == watch::Shows::Failure);
     let mut json = Json::new(if fails { Reproduced::Yes } else { Reproduced::No });
     (json.traces, json.case) = (Some(breaches::Json::of(traces)), Some(crate::replayed::Json::of(&made, &args.out)));
@@ -139,22 +138,23 @@ fn replay(args: &Args, all: &Intake, traces: &Traces) -> Result<Answer> {
 }
 
 pub(crate) fn run(args: Args) -> Result<Answer> {
-    let all = args.aids.read(std::slice::from_ref(&args.report))?;
+    let settings = args.xnnpack.apply(args.options.settings()?);
+    let given_library = Vec::from_iter(settings.android_library().map(|library| library.found.clone()));
+    let all = args.aids.read(std::slice::from_ref(&args.report), given_library)?;
     let given =
         args.trace.as_ref().map(|path| all.read_traces(std::slice::from_ref(path))).transpose().or_bad_input()?;
     let has_report = all.commonest().next().is_some();
     if let Some(traces) = all.traces.as_ref().filter(|_| !has_report) {
-        return replay(&args, &all, traces);
+        return replay(&args, &all, traces, &settings);
     }
     let traces = given.as_ref().or(all.traces.as_ref());
     let report = choose(&args, &all).or_bad_input()?;
     let place = format!("{}:{}", args.report.display(), report.line);
-    let settings = args.xnnpack.apply(args.options.settings()?);
     let request = Request {
         report,
         models: &all.models,
         traces,
-        version_in_apk: args.aids.model().and_then(intake::tflite_version_in_archive),
+        libraries: &all.libraries,
         profile: args.profile,
         out: &args.out,
         include_model: args.include_model,

@@ -79,12 +79,7 @@ impl Column {
     }
 
     fn heading(&self) -> [String; 2] {
-        let runtime = match &self.settings.runtime {
-            None => String::new(),
-            Some(RuntimeChoice::Named(name)) => name.to_string(),
-            Some(RuntimeChoice::Library(path)) => path.display().to_string(),
-        };
-        [self.profile.to_string(), runtime]
+        [self.profile.to_string(), self.settings.runtime.as_ref().map(RuntimeChoice::to_string).unwrap_or_default()]
     }
 }
 
@@ -143,6 +138,7 @@ fn plan(args: &Args, cases: &[Case]) -> Result<Vec<Column>> {
             .collect::<Result<Vec<_>>>()?;
         let mut fitting: Vec<Profile> =
             profiles.iter().copied().filter(|&profile| settings.can_load(profile)).collect();
+        fitting.dedup();
         if fitting.is_empty() {
             // Its runner says why not.
             fitting.push(profiles[0]);
@@ -246,7 +242,11 @@ fn tally(work: &[Work], total: usize) -> String {
 }
 
 fn where_binding_runs(case: &Case) -> &'static str {
-    if case.binding.abilities().interface.is_in_wheel() {
+    if case.phone.needs_android() {
+        "an Android library"
+    } else if case.binding == case::Binding::Tflitec {
+        "a library for Linux"
+    } else if case.binding.abilities().interface.is_in_wheel() {
         "Google's wheels that have its binding, with no device"
     } else {
         "the host profiles"

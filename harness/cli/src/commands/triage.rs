@@ -54,7 +54,7 @@ struct Model<'a> {
 }
 
 pub(crate) fn run(args: Args) -> Result<Answer> {
-    let all = args.aids.read(&args.reports)?;
+    let all = args.aids.read(&args.reports, Vec::new())?;
     let mut text = match args.format {
         Format::Text => as_text(&all, args.verbose),
         Format::Markdown => problems::markdown(&all.problems),

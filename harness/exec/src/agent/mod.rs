@@ -1,6 +1,8 @@
 //! The process that runs one case for the command line. See `case::protocol`.
 
 mod access;
+#[cfg(loads_android)]
+mod android;
 mod lifeline;
 mod resident;
 mod runtime;

@@ -16,6 +16,8 @@ use crate::litert::LiteRt;
 pub(super) enum Runtime {
     /// The C API, or the JNI library that includes it.
     Library(Box<Library>),
+    #[cfg(loads_android)]
+    Android(Box<Library>),
     Python(CPython),
     CompiledModel(Box<LiteRt>),
 }
@@ -30,6 +32,10 @@ struct Imported {
 impl Runtime {
     /// Loads the interface that the environment names.
     pub(super) fn load() -> Result<Self, Box<dyn Error>> {
+        #[cfg(loads_android)]
+        if let Ok(binding) = std::env::var(protocol::ANDROID_BINDING) {
+            return Ok(Runtime::Android(Box::new(super::android::load(binding == case::Binding::Jni.to_string())?)));
+        }
         let interface = std::env::var(protocol::INTERFACE).map_or(Ok(Interface::C), |name| name.parse())?;
         #[cfg(feature = "guard-heap")]
         if interface.is_in_wheel() {
@@ -51,6 +57,8 @@ impl Runtime {
             Runtime::Library(library) => {
                 (library.path()?.display().to_string(), library.version(), library.xnnpack.is_some())
             }
+            #[cfg(loads_android)]
+            Runtime::Android(library) => (protocol::ANDROID_NAME.into(), library.version(), library.has_xnnpack()),
             Runtime::Python(driver) => {
                 let Imported { folder, version } = driver.ask(serde_json::json!(["identify"]));
                 (folder, version, true)
@@ -63,6 +71,11 @@ impl Runtime {
     pub(super) fn bind<'a>(&'a self, case: &'a Case) -> Result<Box<dyn Binding + 'a>, crate::Error> {
         match self {
             Runtime::Library(library) => binding::open(library, case),
+            #[cfg(loads_android)]
+            Runtime::Android(library) => {
+                super::android::set_phone(case.phone);
+                binding::open(library, case)
+            }
             Runtime::Python(driver) => Ok(Box::new(binding::Python::new(driver))),
             Runtime::CompiledModel(library) => Ok(Box::new(binding::CompiledModel::new(&library.api)?)),
         }

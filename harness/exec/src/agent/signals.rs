@@ -12,7 +12,6 @@ use super::{emit_from_stack, exit_now};
 use crate::library::module_at;
 
 const FRAMES: usize = 48;
-const LIBC: &std::ffi::CStr = if cfg!(target_os = "android") { c"libc.so" } else { c"libc.so.6" };
 
 unsafe extern "C" {
     fn _Unwind_Backtrace(visit: extern "C" fn(*mut c_void, &mut Walk) -> c_int, walk: &mut Walk) -> c_int;
@@ -32,7 +31,7 @@ static MEMCPY: OnceLock<[usize; 2]> = OnceLock::new();
 pub(super) fn install() -> nix::Result<()> {
     // SAFETY: the C library is already loaded. Asking it directly gets past a sanitizer's wrappers.
     let routine = |name: &std::ffi::CStr| unsafe {
-        libc::dlsym(libc::dlopen(LIBC.as_ptr(), libc::RTLD_LAZY), name.as_ptr()) as usize
+        libc::dlsym(libc::dlopen(c"libc.so.6".as_ptr(), libc::RTLD_LAZY), name.as_ptr()) as usize
     };
     MEMCPY.get_or_init(|| [c"memcpy", c"memmove"].map(|name| function_of(routine(name))));
     let action = SigAction::new(SigHandler::SigAction(handle), SaFlags::empty(), SigSet::empty());
@@ -71,7 +70,7 @@ extern "C" fn handle(number: c_int, info: *mut libc::siginfo_t, context: *mut c_
     }
     // SAFETY: the kernel passes both to a handler that was installed with SA_SIGINFO.
     let (code, address, machine) =
-        unsafe { ((*info).si_code, (*info).si_addr() as u64, &(*context.cast::<libc::ucontext_t>()).uc_mcontext) };
+        unsafe { ((*info).si_code, (*info).si_addr() as u64, &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext) };
     let Ok(signal) = Signal::try_from(number) else { exit_now() };
     let is_of_memory = matches!(signal, Signal::SIGSEGV | Signal::SIGBUS) && code > 0;
     emit_from_stack(&Event::Signal {
@@ -82,15 +81,32 @@ extern "C" fn handle(number: c_int, info: *mut libc::siginfo_t, context: *mut c_
     });
     let pc = registers(machine, |name, value| emit_from_stack(&Event::Register { name: name.into(), value }));
     report_frame(pc as usize);
+    #[cfg(loads_android)]
+    let pc = step_out_of_assembly(machine);
     // SAFETY: the walk only reads. If the stack is too damaged for that, what was reported so far stands.
     unsafe { _Unwind_Backtrace(visit, &mut Walk { pc: pc as usize, reported: 0 }) };
     exit_now()
 }
 
+/// Where the code has no unwind entry, Android's unwinder goes on from the link register. This does the same for an
+/// Android library, so that the two stacks can be compared. It gives the address from which to walk.
+#[cfg(loads_android)]
+fn step_out_of_assembly(machine: &mut libc::mcontext_t) -> u64 {
+    const LINK_REGISTER: usize = 30;
+    if super::android::is_loaded() && function_of(machine.pc as usize) == 0 {
+        machine.pc = machine.regs[LINK_REGISTER].saturating_sub(4);
+        report_frame(machine.pc as usize);
+    }
+    machine.pc
+}
+
 fn report_frame(address: usize) {
-    let (module, base) = module_at(address).unwrap_or((c"", 0));
+    let found = module_at(address).map(|(name, base)| (name.to_str().unwrap_or_default(), base));
+    #[cfg(loads_android)]
+    let found = super::android::module_at(address).or(found);
+    let (module, base) = found.unwrap_or_default();
     emit_from_stack(&Event::Frame {
-        module: module.to_str().unwrap_or_default().into(),
+        module: module.into(),
         offset: (address - base) as u64,
         in_memcpy: base != 0 && MEMCPY.get().is_some_and(|routines| routines.contains(&function_of(address))),
     });

@@ -53,7 +53,7 @@ pub(crate) trait Binding {
 /// The case's binding, if it is one that calls this library.
 pub(crate) fn open<'a>(library: &'a Library, case: &'a Case) -> Result<Box<dyn Binding + 'a>, Error> {
     match case.binding {
-        case::Binding::C => Ok(Box::new(c::CApi::new(library))),
+        case::Binding::C | case::Binding::Jni => Ok(Box::new(c::CApi::new(library))),
         #[cfg(feature = "tflitec")]
         case::Binding::Tflitec => Ok(Box::new(safe::Tflitec::new(&case.model))),
         #[cfg(feature = "java")]

@@ -55,13 +55,17 @@ fn trials(scene: &Scene) -> Vec<Trial> {
         ),
         scene.trial(Phase::Close, "The interpreter is closed twice.", scene.created().delete().delete()),
     ];
-    if scene.report.is_crash() && !scene.report.freed_at.is_empty() {
+    // The heap of a phone leaves a small block as it was, until the block is used again or its tag is changed.
+    if let Some(strict) = scene.on_phone(|phone| phone.keeps_freed_blocks = false).filter(|it| it.phone != scene.phone)
+    {
+        trials.extend(self::trials(&strict));
+    } else if scene.report.is_crash() && (!scene.report.freed_at.is_empty() || scene.report.own_library().is_some()) {
         trials.push(closed_in_mid_run(scene));
     }
     trials
 }
 
-/// Only a sanitizer's report can tell this from the other ways in which a kernel loses its memory.
+/// Only a sanitizer's report, or equal offsets, can tell this from the other ways in which a kernel loses its memory.
 fn closed_in_mid_run(scene: &Scene) -> Trial {
     let scene = if scene.subject.is_users() { scene.clone() } else { scene.on(Subject::convolution([1, 64, 64, 4])) };
     // The closing thread first runs an interpreter of its own, by when the other is in the midst of its runs.

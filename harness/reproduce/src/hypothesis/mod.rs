@@ -4,12 +4,14 @@ mod buffer_position;
 mod buffer_released;
 mod buffer_too_small;
 mod closed_during_use;
+mod cpu_layout;
 mod missing_op;
 mod model_invalid;
 mod model_misaligned;
 mod model_released;
 mod model_truncated;
 mod not_allocated;
+mod out_of_memory;
 mod shared_across_threads;
 mod stale_tensor;
 mod test;
@@ -67,6 +69,8 @@ pub(crate) fn method(hypothesis: HypothesisId) -> Method {
         HypothesisId::ModelTruncated => Method::Trials(&model_truncated::TEST),
         HypothesisId::ModelMisaligned => Method::Trials(&model_misaligned::TEST),
         HypothesisId::ModelInvalid => Method::Trials(&model_invalid::TEST),
+        HypothesisId::CpuLayout => Method::Trials(&cpu_layout::TEST),
+        HypothesisId::OutOfMemory => Method::Trials(&out_of_memory::TEST),
         HypothesisId::MissingOp => Method::Trials(&missing_op::TEST),
         HypothesisId::KernelFault | HypothesisId::BadValue | HypothesisId::FixedShape => Method::Search,
         HypothesisId::StrideRounding
@@ -83,7 +87,7 @@ pub(crate) fn method(hypothesis: HypothesisId) -> Method {
         | HypothesisId::EncodedData => Method::AboutTheData,
         HypothesisId::ModelCompressed => Method::NotApplicable(NotApplicable::AssetManager),
         HypothesisId::RaggedBatch => Method::NotApplicable(NotApplicable::TfData),
-        HypothesisId::OutOfMemory => Method::NotApplicable(NotApplicable::OutOfMemory),
+
         HypothesisId::GpuDriver | HypothesisId::WrongThread => Method::NotApplicable(NotApplicable::Gpu),
         HypothesisId::DelegateFailed => Method::NotApplicable(NotApplicable::Delegate),
         HypothesisId::UnsupportedInstruction => Method::NotApplicable(NotApplicable::Processor),

@@ -24,6 +24,12 @@ fn trials(scene: &Scene) -> Vec<Trial> {
     let mapped = Steps::new().map_model(0, Length::Whole);
     vec![
         scene.trial(Phase::Invoke, "The model is unmapped before a run.", scene.ready().unmap_model_bytes().invoke()),
+        // Some operators read their constants in the first run alone.
+        scene.trial(
+            Phase::Invoke,
+            "The model is unmapped between two runs.",
+            scene.ready().invoke().unmap_model_bytes().invoke(),
+        ),
         scene.trial(
             Phase::Allocate,
             "The model is unmapped before tensors are allocated.",

@@ -29,6 +29,11 @@ fn trials(scene: &Scene) -> Vec<Trial> {
             scene.ready().truncate_model().invoke(),
         ),
         scene.trial(
+            Phase::Invoke,
+            "The model's file is truncated between two runs.",
+            scene.ready().invoke().truncate_model().invoke(),
+        ),
+        scene.trial(
             Phase::Allocate,
             "The model's file is truncated before tensors are allocated.",
             scene.created().truncate_model().allocate(),

@@ -2,7 +2,6 @@
 
 use case::Rule;
 use serde::Serialize;
-use triage::Phase;
 
 use crate::contradiction::Contradiction;
 use crate::trial::{Scene, Trial};
@@ -27,7 +26,7 @@ pub(crate) struct Test {
 impl Test {
     /// The trials that fail in the report's phase, or else the commonest one.
     pub(crate) fn trials(&self, scene: &Scene) -> Vec<Trial> {
-        let phase = scene.report.phase.or(scene.report.is_in_memcpy().then_some(Phase::Copy));
+        let phase = scene.phase_of_call();
         let mut trials = (self.trials)(scene);
         if trials.iter().any(|trial| Some(trial.phase) == phase) {
             trials.retain(|trial| Some(trial.phase) == phase);

@@ -4,7 +4,7 @@ use runner::{Crash, Outcome, Run};
 use triage::{Architecture, Frame, Kind, Phase, Report, Signal};
 
 use super::fields::{Agreement, Field, FieldName, Resemblance, Weight};
-use super::stack;
+use super::{Offsets, stack};
 
 /// A memcpy moves blocks, and reads ahead. So the first byte that it faults on may lie this far from the first bad one.
 const COPY_BLOCK: u64 = 256;
@@ -12,14 +12,19 @@ const COPY_BLOCK: u64 = 256;
 pub(super) fn compare(report: &Report, run: &Run) -> Resemblance {
     let crash = run.crash.as_ref().filter(|_| run.outcome == Outcome::Crash);
     let mut fields = Resemblance::default();
+    let offsets = Offsets::of(report, run);
+    if let Some(offsets) = &offsets {
+        let all = format!("{0} of {0}", offsets.of);
+        fields.add(Field::new(FieldName::Offsets, Weight::Telling, Some(all), Some(offsets)));
+    }
     if report.kind == Kind::Sanitizer && report.signal.is_none() {
         compare_sanitizers(&mut fields, report, crash);
     } else {
         compare_signals(&mut fields, report, crash);
     }
     compare_copies(&mut fields, report, crash);
-    // An asynchronous fault is reported wherever the thread happens to be.
-    if report.stack_shows_fault() {
+    // An asynchronous fault is reported wherever the thread happens to be. Offsets say all that names and phases would.
+    if report.stack_shows_fault() && offsets.is_none() {
         compare_stacks(&mut fields, report, crash);
         fields.add(Field::new(FieldName::Phase, Weight::Common, report.phase, crash.and(stack::phase(run))));
         let direction = report.is_input.map(stack::direction);

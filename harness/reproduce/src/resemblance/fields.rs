@@ -6,6 +6,8 @@ use serde::Serialize;
 #[strum(serialize_all = "title_case")]
 #[serde(into = "String")]
 pub enum FieldName {
+    /// The frames in the report's own library.
+    Offsets,
     Signal,
     Code,
     /// Null or not.

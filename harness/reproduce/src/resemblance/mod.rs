@@ -3,9 +3,11 @@
 mod crash;
 mod fields;
 mod message;
+mod offsets;
 mod stack;
 
 pub use fields::{Agreement, Field, FieldName, Resemblance};
+pub use offsets::Offsets;
 use runner::Run;
 pub(crate) use stack::{freed_in, is_inside_kernel};
 use triage::Report;

@@ -9,7 +9,8 @@ use crate::operators::kernel_namespace;
 /// A frame of a run, as a report would give it.
 pub(super) fn as_reported(frame: &common::Frame) -> Frame {
     let mut reported = Frame::default();
-    reported.function.clone_from(&frame.function);
+    let inferred = frame.inferred.as_ref().and_then(|name| name.function.name.clone());
+    reported.function = frame.function.clone().or(inferred);
     reported.file.clone_from(&frame.file);
     reported.module = frame.module.file_name().map(|name| name.to_string_lossy().into_owned());
     reported

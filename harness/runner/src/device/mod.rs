@@ -164,7 +164,7 @@ impl Device {
     }
 
     /// Sends a program, the runtime in this folder, and all that they load. See `Parts::of` for `system`.
-    pub(crate) fn install(&self, program: &Path, runtime: &Path, system: Option<&Path>) -> Result<Installed> {
+    pub(crate) fn install(&self, program: &Path, runtime: &Path, system: &Path) -> Result<Installed> {
         let parts = Parts::of(program, runtime, system).or_environment()?;
         let (mut links, mut origins) = (BTreeMap::new(), HashMap::new());
         for (name, path) in &parts.files {

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use case::protocol::RUNTIME_NAME;
+use case::protocol::{ANDROID_NAME, RUNTIME_NAME};
 use object::read::elf::{Dyn, ElfFile64};
 use object::{Endianness, Object, ObjectSection, elf};
 use tempfile::NamedTempFile;
@@ -42,14 +42,18 @@ fn bring_loader(program: &mut [u8]) -> Result<String> {
 }
 
 impl Parts {
-    /// `system` is the folder of the C library that goes along. A program for Android uses the device's own.
-    pub(super) fn of(program: &Path, runtime: &Path, system: Option<&Path>) -> Result<Parts> {
+    /// `system` is the folder of the C library that goes along.
+    pub(super) fn of(program: &Path, runtime: &Path, system: &Path) -> Result<Parts> {
         let (mut bytes, mut wanted) = (std::fs::read(program)?, needed(program)?);
         wanted.push(RUNTIME_NAME.into());
-        wanted.extend(system.map(|_| bring_loader(&mut bytes)).transpose()?);
-        let folders: Vec<PathBuf> =
-            [runtime, &runtime.join("beside")].into_iter().chain(system).map(Into::into).collect();
+        wanted.push(bring_loader(&mut bytes)?);
+        let folders = [runtime.into(), runtime.join("beside"), PathBuf::from(system)];
         let mut files = BTreeMap::from([(PROGRAM.to_owned(), program.to_owned())]);
+        // The agent's own loader binds its imports, and needs libm for that.
+        if let Ok(android) = runtime.join(ANDROID_NAME).canonicalize() {
+            files.insert(ANDROID_NAME.into(), android);
+            wanted.push("libm.so.6".into());
+        }
         while let Some(name) = wanted.pop() {
             anyhow::ensure!(
                 !name.contains('/'),

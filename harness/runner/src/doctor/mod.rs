@@ -145,6 +145,12 @@ fn prove(runner: &mut Runner) -> Result<Examination> {
     let profile = runner.profile();
     runner.settings().progress.say(format!("proving {profile}"));
     let mut checks = checks(profile.detector());
+    if let Some(library) = runner.settings().android_library() {
+        checks.retain(|check| check.case.binding == Binding::C);
+        if library.binding_for(Binding::Jni) != library.binding_for(Binding::C) {
+            checks.push(Check::control("clean control, jni", include_str!("planted/control.ron"), Binding::Jni));
+        }
+    }
     if runner.runtime() == Some(RuntimeId::newest_from_source()) {
         checks.extend(checks_of_xnnpack(runner.target()));
     }

@@ -34,6 +34,11 @@ pub fn compare(case: &Case, arch: Arch, settings: &Settings, extent: Extent) -> 
         let binding = case.binding;
         return Err(Failure::Input(anyhow!("Google's wheels cannot run a {binding} case; set its binding to c")));
     }
+    if case.phone.needs_android() {
+        return Err(Failure::Input(anyhow!(
+            "Google's wheels cannot run a case that needs a phone's processor or heap"
+        )));
+    }
     // The one release that has a C API is run as the others are.
     let case = &match case.binding.abilities().interface {
         Interface::C => case.clone().through(Binding::Python),

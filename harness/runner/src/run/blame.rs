@@ -88,6 +88,7 @@ mod tests {
             inlined: false,
             module: module.into(),
             offset: 0,
+            inferred: None,
         };
         let frames = stack.iter().map(frame).collect();
         Run {

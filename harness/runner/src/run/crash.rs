@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 
 use case::protocol::Event;
 use case::{Facts, StepKind};
-use common::{Address, Frame, Symbols};
+use common::{Address, Frame, Stack, Symbols};
 use serde::{Deserialize, Serialize};
 use triage::{Access, CopyFault, ModuleOffset, SanitizerReport, Side, Signal};
 
@@ -77,6 +77,9 @@ pub struct Crash {
     pub copy: Option<CopyFault>,
     pub message: Option<String>,
     pub registers: BTreeMap<String, Hex>,
+    /// The one that it crashed in, inferred from a stripped library.
+    #[serde(default)]
+    pub operator: Option<String>,
     pub frames: Vec<Frame>,
     pub freed_at: Vec<Frame>,
     pub allocated_at: Vec<Frame>,
@@ -93,6 +96,7 @@ impl Crash {
             access: None,
             copy: None,
             registers: BTreeMap::new(),
+            operator: None,
             frames: Vec::new(),
             freed_at: Vec::new(),
             allocated_at: Vec::new(),
@@ -160,7 +164,7 @@ impl Crash {
                 _ => {}
             }
         }
-        crash.frames = symbols.frames(&stack);
+        Stack { frames: crash.frames, operator: crash.operator } = symbols.stack(&stack);
         Some(crash)
     }
 

@@ -26,7 +26,7 @@ fn stack(text: &mut String, label: &str, frames: &[Frame], most: usize) {
             (Some(file), Some(line)) => format!("{}:{line}", file_name(file.as_ref())),
             _ => format!("{}+{:#x}", file_name(&frame.module), frame.offset),
         };
-        format!("#{index} {}  {place}", frame.function.as_deref().unwrap_or("?"))
+        format!("#{index} {}  {place}", frame.description())
     };
     let lines: Vec<String> =
         frames[..end].iter().filter(|frame| !is_std(frame)).take(most).enumerate().map(line).collect();
@@ -52,6 +52,7 @@ pub(crate) fn describe(crash: &Crash) -> String {
             format_args!("byte {} of the {}, in a copy of {} bytes", copy.offset, copy.side, copy.length),
         );
     }
+    crash.operator.iter().for_each(|operator| row(&mut text, "operator", format_args!("{operator} (inferred)")));
     stack(&mut text, "frames", &crash.frames, 12);
     stack(&mut text, "freed", &crash.freed_at, 6);
     stack(&mut text, "allocated", &crash.allocated_at, 6);

@@ -68,7 +68,7 @@ mod tests {
 
     fn frame(file: &str, function: &str) -> Frame {
         let (function, file) = (Some(function.into()), Some(file.into()));
-        Frame { function, file, line: Some(1), inlined: false, module: "library.so".into(), offset: 0 }
+        Frame { function, file, line: Some(1), inlined: false, module: "library.so".into(), offset: 0, inferred: None }
     }
 
     #[test]

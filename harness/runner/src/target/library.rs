@@ -8,13 +8,6 @@ use object::{Architecture, Object, ObjectKind, ObjectSymbol};
 use super::profile::Profile;
 use super::table::{Arch, Detector};
 
-/// The C library that a runtime is built for.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum System {
-    Glibc,
-    Android,
-}
-
 /// Each sanitizer, its name for people, and a function that a library imports when it is built with it.
 const SANITIZERS: [(Detector, &str, &str); 3] = [
     (Detector::Asan, "ASan", "__asan_init"),
@@ -23,11 +16,11 @@ const SANITIZERS: [(Detector, &str, &str); 3] = [
 ];
 
 /// Refuses a library that this profile cannot load, with the reason.
-pub(crate) fn check_library(profile: Profile, path: &Path, is_on_device: bool) -> Result<System> {
+pub(crate) fn check_library(profile: Profile, path: &Path) -> Result<()> {
     ensure!(path.metadata()?.is_file(), "it is not a regular file");
     let data = object::ReadCache::new(std::fs::File::open(path)?);
     let Ok(library) = object::File::parse(&data) else {
-        bail!("it is not an ELF library; from an APK, AAR or wheel, unpack the .so file first");
+        bail!("it is not an ELF library that can be read");
     };
     ensure!(library.kind() == ObjectKind::Dynamic, "it is not a shared library");
     let wanted = profile.arch();
@@ -44,12 +37,5 @@ pub(crate) fn check_library(profile: Profile, path: &Path, is_on_device: bool) -
             "it is built with {name}, which {profile} lacks; use a profile with {detector}"
         );
     }
-    if !imports("__errno") {
-        return Ok(System::Glibc);
-    }
-    ensure!(
-        is_on_device && (arch, profile.detector()) == (Arch::Aarch64, Detector::Guard),
-        "it is built for Android's C library, which takes --profile arm64-guard and an Android --device"
-    );
-    Ok(System::Android)
+    Ok(())
 }

@@ -1,5 +1,6 @@
 //! What a case runs on: an architecture, a runtime and a detector. `targets.txt` lists those that exist.
 
+mod android;
 mod choice;
 mod library;
 mod profile;
@@ -7,10 +8,11 @@ mod release;
 mod runtime;
 mod table;
 
+pub use android::AndroidLibrary;
 use case::Interface;
 pub use choice::Job;
 pub(crate) use choice::choose;
-pub(crate) use library::{System, check_library};
+pub(crate) use library::check_library;
 pub use profile::Profile;
 pub use release::Release;
 pub use runtime::RuntimeId;

@@ -158,6 +158,11 @@ fn general(id: HypothesisId) -> Advice {
             check: "Watch the process's memory over many runs, and count the interpreters that are open.",
             fix: "Reuse one interpreter, {close} those that are done, and bound the input's size.",
         },
+        CpuLayout => Advice {
+            summary: "The library misreads a processor whose cores are of two kinds, or partly offline",
+            check: "See whether the crashes share a chip. On such a phone, compare `present` with `online` in /sys/devices/system/cpu.",
+            fix: "Use a newer runtime.  To see that it is rid of the fault, run the case with --runtime and its AAR.",
+        },
         GpuDriver => Advice {
             summary: "The crash is in the GPU path, not in the interpreter",
             check: "Run without the GPU delegate on the same device, and see whether the crashes share a GPU or a driver version.",

@@ -8,6 +8,7 @@ mod layouts;
 mod narrow;
 mod native;
 mod phase;
+mod phone;
 mod shapes;
 mod suspects;
 

@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use super::{Evidence, phase, suspects};
+use super::{Evidence, phase, phone, suspects};
 use crate::HypothesisId::*;
 use crate::frame::{Owner, app_frame_of_crash, passes_through_tflite};
 use crate::messages::{self, Line};
@@ -48,7 +48,8 @@ pub(super) fn weigh(report: &mut Report, models: &[crate::model::Model], evidenc
     let copies_tensor = is_nameless_copy_of_tensor(report, models);
     let in_tflite = report.names_tflite() || any(frames, &SOUNDS_LIKE_TFLITE) || copies_tensor;
     let is_copy = is_stripped_copy(report) || copies_tensor;
-    report.phase = phase::of_stack(frames).or(is_copy.then_some(Phase::Copy)).filter(|_| in_tflite);
+    report.phase =
+        phase::of_stack(frames).or(report.usual_phase).or(is_copy.then_some(Phase::Copy)).filter(|_| in_tflite);
     report.is_input = match (any(frames, &COPY_IN), any(frames, &COPY_OUT)) {
         (copies_in, copies_out) if copies_in != copies_out && report.phase == Some(Phase::Copy) => Some(copies_in),
         _ => None,
@@ -63,6 +64,7 @@ pub(super) fn weigh(report: &mut Report, models: &[crate::model::Model], evidenc
         }
         if in_tflite {
             suspects::weigh(report, evidence);
+            phone::weigh(report, evidence);
         }
     }
     weigh_last_words(report, evidence);
@@ -105,9 +107,15 @@ fn ask_for_more(report: &mut Report) {
             Some(Platform::Apple) => "The backtrace: `bt` in Xcode's console, or the device's .ips report.",
             None => "The backtrace: run the program under `gdb --args`, and type `run` and then `bt`.",
         });
-    } else if report.phase.is_none() && report.frames.iter().take(4).all(|frame| frame.function.is_none()) {
+    } else if report.phase.is_none()
+        && report.own_library().is_none()
+        && report.frames.iter().take(4).all(|frame| frame.function.is_none())
+    {
         report.collect_next.push(match report.platform {
             Some(Platform::Apple) => "Function names: symbolicate the report in Xcode, with the build's dSYM.",
+            _ if report.frames.iter().any(Frame::has_module_of_tflite) => {
+                "The library that crashed, which can name its frames: pass --model with the APK of that very version."
+            }
             _ => "Function names: pass --symbols with a folder that holds the unstripped library.",
         });
     }

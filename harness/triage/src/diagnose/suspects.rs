@@ -33,7 +33,7 @@ pub(super) fn weigh(report: &Report, evidence: &mut Evidence) {
             &[(SharedAcrossThreads, 5), (KernelFault, 4), (ModelReleased, 3), (ClosedDuringUse, 3)],
         ),
         Some(Phase::Copy) => weigh_copy(report, is_null, evidence),
-        Some(_) if report.frames.iter().any(is_in_kernel) => suspect(
+        Some(_) if report.frames.iter().any(is_in_kernel) || report.operator.is_some() => suspect(
             "It crashed inside an operator, whose weights and tensors these all take away or corrupt.",
             &[(KernelFault, 7), (ClosedDuringUse, 5), (SharedAcrossThreads, 4), (ModelReleased, 3)],
         ),

@@ -76,17 +76,30 @@ fn crashing_frame(report: &Report) -> Option<&Frame> {
     frames.iter().find(|frame| frame.owner() != Owner::System && !frame.text().trim().is_empty())
 }
 
+/// A function with no name goes by where it starts.
+fn place_in_library(frame: &Frame) -> String {
+    let start = frame.in_library.as_ref().and_then(|it| it.function_start).or(frame.offset);
+    format!("{}+{:#x}", frame.module.as_deref().unwrap_or_default(), start.unwrap_or_default())
+}
+
+/// The one that the library has named. A line of the log before a crash may name another.
+fn operator_of_crash(report: &Report) -> Option<&str> {
+    report.own_library().and(report.operator.as_deref())
+}
+
 fn of_crash(report: &Report) -> (String, Vec<Option<String>>) {
     let frame = crashing_frame(report);
     let place = match frame {
         // Java's own copy has several methods, which R8 renames and the compiler inlines.
         Some(frame) if frame.is_obfuscated() || (frame.is_java() && frame.owner() == Owner::Tflite) => "Java".into(),
+        Some(frame) if frame.function.is_none() && frame.in_library.is_some() => place_in_library(frame),
         Some(frame) if frame.function.is_none() && frame.owner() == Owner::Tflite => "TFLite".into(),
         Some(frame) => steady_name(frame).or(frame.module.clone()).unwrap_or_default(),
         None => format!("{:?}", report.hypotheses.first().map(|it| it.id)),
     };
     let class = report.message.as_ref().filter(|_| report.kind == Kind::Sanitizer);
-    let core = format!("crash {class:?} in {place}, memcpy {}", report.is_in_memcpy());
+    let core =
+        format!("crash {class:?} in {place} of {:?}, memcpy {}", operator_of_crash(report), report.is_in_memcpy());
     let last_words = report.message.as_deref().filter(|_| report.signal == Some(crate::Signal::Abrt));
     let details = vec![
         report.signal.map(|signal| signal.to_string()),
@@ -140,7 +153,13 @@ fn size_title(report: &Report) -> Option<String> {
 fn crash_title(report: &Report) -> String {
     let class = report.message.clone().filter(|_| report.kind == Kind::Sanitizer);
     let mut title = class.or(report.signal.map(|signal| signal.to_string())).unwrap_or("Crash".into());
-    let place = crashing_frame(report).and_then(|frame| frame.bare_function().or(frame.module.clone()));
+    let name = |frame: &Frame| {
+        frame.bare_function().or(frame.in_library.as_ref().map(|_| place_in_library(frame))).or(frame.module.clone())
+    };
+    let place = match (crashing_frame(report).and_then(name), operator_of_crash(report)) {
+        (Some(function), Some(operator)) => Some(format!("{operator} ({function})")),
+        (function, _) => function,
+    };
     match (report.is_in_memcpy(), place) {
         (true, Some(place)) => title += &format!(" in memcpy, called from {place}"),
         (true, None) => title += " in memcpy",

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use bundle::{Doubt, Included};
 use case::{Binding, Blame};
-use reproduce::{Account, Decided, Kotlin, Published, Resemblance, Results, Shows, Tried};
+use reproduce::{Account, Decided, Kotlin, Offsets, Published, Resemblance, Results, Shows, Tried};
 use runner::{Hardware, LoadedLibrary, Profile, Xnnpack};
 use serde::Serialize;
 use triage::Report;
@@ -70,6 +70,7 @@ struct Reproduction<'a> {
     blame: Option<Blame>,
     exception: Option<&'a str>,
     resemblance: &'a Resemblance,
+    offsets: Option<&'a Offsets>,
     sanitizer: Option<&'a Account>,
     kotlin: Option<Kotlin>,
     in_apps_binding: Option<Bundle<'a>>,
@@ -109,6 +110,7 @@ fn reproduction<'a>(published: &'a Published, out: &Path) -> Reproduction<'a> {
         blame: run.blame,
         exception: run.exception.as_deref(),
         resemblance: &found.resemblance,
+        offsets: found.offsets.as_ref(),
         sanitizer: published.sanitizer.as_ref(),
         kotlin: published.kotlin,
         in_apps_binding: published.in_apps_binding.as_ref().map(|other| bundle(other, out)),

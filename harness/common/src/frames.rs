@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Context;
 use object::{Object, ObjectSymbol, SymbolKind};
 use serde::{Deserialize, Serialize};
+use symbols::{FrameName, Library, short_name};
 
 /// A place in the code, as an agent or a sanitizer gives it.
 pub struct Address {
@@ -24,12 +26,31 @@ pub struct Frame {
     pub inlined: bool,
     pub module: PathBuf,
     pub offset: u64,
+    /// What the code itself tells of a frame that has no name, in a stripped build of TFLite.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inferred: Option<FrameName>,
+}
+
+impl Frame {
+    /// Its name for people, or else what is inferred of it.
+    pub fn description(&self) -> String {
+        self.function.clone().or(self.inferred.as_ref().map(ToString::to_string)).unwrap_or("?".into())
+    }
+}
+
+#[derive(Default)]
+pub struct Stack {
+    /// Innermost first.
+    pub frames: Vec<Frame>,
+    /// The operator that it lies in, where a stripped library tells that.
+    pub operator: Option<String>,
 }
 
 struct Module {
     /// Start, end and mangled name, in order. Sizes matter: a stripped library names few of its functions.
     functions: Vec<(u64, u64, String)>,
     lines: addr2line::Loader,
+    is_stripped: bool,
 }
 
 impl Module {
@@ -41,7 +62,11 @@ impl Module {
             .filter_map(|it| Some((it.address(), it.address().checked_add(it.size())?, it.name().ok()?.to_owned())))
             .collect();
         functions.sort_unstable();
-        Some(Module { functions, lines: addr2line::Loader::new(path).ok()? })
+        Some(Module {
+            functions,
+            lines: addr2line::Loader::new(path).ok()?,
+            is_stripped: file.symbol_table().is_none(),
+        })
     }
 
     fn function_at(&self, offset: u64) -> Option<String> {
@@ -49,27 +74,6 @@ impl Module {
         let (_, end, name) = self.functions[..after].last()?;
         (offset < *end).then(|| short_name(&addr2line::demangle_auto(name.into(), None)))
     }
-}
-
-/// Drops the return type and the arguments of a C++ name, which run to hundreds of characters.
-fn short_name(name: &str) -> String {
-    if name.starts_with('<') {
-        return name.into();
-    }
-    let mut depth = 0usize;
-    let outside = |letter: &char| {
-        let before = depth;
-        match letter {
-            '<' | '(' => depth += 1,
-            '>' | ')' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        before == 0 && depth == 0
-    };
-    // The optimiser's copy of a function is that function.
-    let name = name.split(" [clone ").next().unwrap_or(name);
-    let bare: String = name.replace("(anonymous namespace)::", "").chars().filter(outside).collect();
-    bare.trim_end_matches(" const").replace("operator ", "operator_").rsplit(' ').next().unwrap_or(name).into()
 }
 
 /// Where the files are that a program names.
@@ -84,15 +88,34 @@ pub enum Modules {
 pub struct Symbols {
     place: Modules,
     modules: HashMap<PathBuf, Option<Module>>,
+    /// For each stripped module that has been on a stack, its code if it is a build of TFLite.
+    stripped: HashMap<PathBuf, Option<Arc<Library>>>,
+    /// The modules that have no file of their own, by the names under which a program reports them.
+    aliases: HashMap<String, PathBuf>,
+}
+
+fn read_tflite(path: &Path) -> Option<Arc<Library>> {
+    let bytes = std::fs::read(path).ok().filter(|bytes| symbols::holds_tflite(bytes))?;
+    Library::read(bytes).ok().map(Arc::new)
 }
 
 impl Symbols {
     pub fn new(place: Modules) -> Self {
-        Symbols { place, modules: HashMap::new() }
+        Symbols { place, modules: HashMap::new(), stripped: HashMap::new(), aliases: HashMap::new() }
+    }
+
+    /// A program that reports the module `name` means this library, which frames are to call `shown`.
+    pub fn add_library(&mut self, name: &str, shown: PathBuf, library: Arc<Library>) {
+        self.modules.insert(shown.clone(), None);
+        self.stripped.insert(shown.clone(), Some(library));
+        self.aliases.insert(name.into(), shown);
     }
 
     /// A module's file on this machine, or else its name.
     pub fn find(&self, module: &str) -> PathBuf {
+        if let Some(shown) = self.aliases.get(module) {
+            return shown.clone();
+        }
         let name = module.rsplit('/').next().unwrap_or(module);
         let places = match &self.place {
             Modules::Here => vec![module.into()],
@@ -105,12 +128,51 @@ impl Symbols {
 
     /// Innermost first. A module that cannot be read leaves the names empty.
     pub fn frames(&mut self, stack: &[Address]) -> Vec<Frame> {
-        stack.iter().flat_map(|address| self.frames_at(address)).collect()
+        self.stack(stack).frames
+    }
+
+    pub fn stack(&mut self, addresses: &[Address]) -> Stack {
+        let frames = addresses.iter().flat_map(|address| self.frames_at(address)).collect();
+        let mut stack = Stack { frames, operator: None };
+        let mut unnamed: Vec<PathBuf> = Vec::new();
+        for frame in stack.frames.iter().filter(|frame| frame.function.is_none()) {
+            if !unnamed.contains(&frame.module) {
+                unnamed.push(frame.module.clone());
+            }
+        }
+        unnamed.iter().for_each(|module| self.infer_names(module, &mut stack));
+        stack
+    }
+
+    fn infer_names(&mut self, module: &Path, stack: &mut Stack) {
+        let is_stripped = self.modules.get(module).is_some_and(|it| it.as_ref().is_some_and(|it| it.is_stripped));
+        let read = || is_stripped.then(|| read_tflite(module)).flatten();
+        let Some(library) = self.stripped.entry(module.into()).or_insert_with(read) else { return };
+        let offsets = stack.frames.iter().map(|frame| (frame.module == module).then_some(frame.offset));
+        let names = library.name(&offsets.collect::<Vec<_>>());
+        for (frame, name) in stack.frames.iter_mut().zip(names.frames).filter(|(frame, _)| frame.function.is_none()) {
+            match name {
+                Some(name) if name.function.is_exported => frame.function = name.function.name,
+                Some(name) => frame.inferred = Some(name),
+                None => {}
+            }
+        }
+        if let Some([operator]) = names.kernel.as_ref().map(|kernel| &kernel.operators[..]) {
+            stack.operator.get_or_insert(operator.clone());
+        }
     }
 
     fn frames_at(&mut self, address: &Address) -> Vec<Frame> {
         let (path, offset) = (self.find(&address.module), address.offset);
-        let blank = Frame { function: None, file: None, line: None, inlined: false, module: path.clone(), offset };
+        let blank = Frame {
+            function: None,
+            file: None,
+            line: None,
+            inlined: false,
+            module: path.clone(),
+            offset,
+            inferred: None,
+        };
         if address.in_memcpy {
             return vec![Frame { function: Some("memcpy".into()), ..blank }];
         }
@@ -171,21 +233,6 @@ impl BuildIds {
         let address = Address { module: path.display().to_string(), offset, in_memcpy: false };
         if let Some(found) = self.symbols.frames_at(&address).pop().filter(|found| found.function.is_some()) {
             (frame.function, frame.file, frame.line) = (found.function, found.file, found.line);
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn names_lose_their_arguments_and_keep_their_scope() {
-        for (long, short) in [
-            ("TfLiteStatus tflite::ops::add::Eval<(tflite::KernelType)1>(TfLiteContext*)", "tflite::ops::add::Eval"),
-            ("tflite::(anonymous namespace)::Size(std::vector<int, std::allocator<int> >&) const", "tflite::Size"),
-            ("void tflite::Add<int>(int) [clone .specialized.1]", "tflite::Add"),
-            ("<exec::CApi as exec::Binding>::step", "<exec::CApi as exec::Binding>::step"),
-        ] {
-            assert_eq!(super::short_name(long), short);
         }
     }
 }
