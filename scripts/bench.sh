@@ -11,6 +11,7 @@
 #   scripts/bench.sh memory [SECONDS [FOLDER [FLAG...]]]   the workers' memory over a campaign, which stays in FOLDER
 #   scripts/bench.sh watch [LANGUAGE...]          what watch costs a program in c, arm64, python and java
 #   scripts/bench.sh verdicts [--help]            reproduce on real failures of known cause
+#   scripts/bench.sh names [LIBRARY...]           how often triage names the operator of a stripped stack
 set -euo pipefail
 shopt -s inherit_errexit
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
@@ -24,16 +25,24 @@ minimise) scripts/setup.sh fuzz@2.14 host-asan@2.14 ;;
 watch) ;;
 verdicts)
   # Whoever names another command to judge has set up the runtimes already.
-  [ -n "${VERDICTS_COMMAND:-}" ] || scripts/setup.sh java-guard host-asan{,@2.14} arm64-guard python
+  [ -n "${VERDICTS_COMMAND:-}" ] || scripts/setup.sh arm64-guard python example-app
+  # Only the table linux needs a compile of TFLite.
+  [[ -n ${VERDICTS_COMMAND:-} || ($* == *android* && $* != *linux*) ]] || scripts/setup.sh java-guard host-guard{,@2.14} host-asan{,@2.14}
   . scripts/setup/common.sh
   . scripts/setup/tflite.sh
   . scripts/setup/rust.sh
   packages gdb libc6-dbg zlib1g-dev libpng-dev
   need_source
   need_conda flatc
+  provide scudo "$(pins scudo | digest)" unpack_debs scudo
   exec python3 -B scripts/bench/verdicts "${@:2}"
   ;;
-*) sed -n '3,13s/^#   //p' scripts/bench.sh >&2 && exit 2 ;;
+names)
+  . scripts/setup/env.sh
+  scripts/setup.sh arm64-guard example-app
+  exec python3 -B scripts/bench/names/measure.py "${@:2}"
+  ;;
+*) sed -n '3,14s/^#   //p' scripts/bench.sh >&2 && exit 2 ;;
 esac
 . scripts/setup/env.sh
 . scripts/setup/common.sh

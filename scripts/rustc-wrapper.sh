@@ -5,6 +5,7 @@
 # reward inputs that do nothing new in TFLite, and all three slow the fuzzer and its build.
 case ${CARGO_PKG_NAME:-}:${CARGO_CRATE_NAME:-} in
 tflitec:* | tflite-repro-triage:* | *:report_parse | tflite-repro-trace:* | *:trace_read) exec "$@" ;;
+tflite-repro-symbols:* | *:library_read) exec "$@" ;;
 tflite-repro-exec:* | tflite-repro-fuzz:*) keep_asan=yes ;;
 *) keep_asan= ;;
 esac

@@ -1,14 +1,20 @@
 #!/usr/bin/env bash
 # The main job, end to end, with the set-up that it needs.
 #   scripts/start.sh REPORT [FLAG...]   reproduce a crash report; the flags are those of `tflite-repro reproduce`
+#   scripts/start.sh --example          the same for a sample tombstone, with an APK that set-up assembles
 #   scripts/start.sh                    fuzz the real library, find a crash, minimise it, and replay it on aarch64
 set -euo pipefail
 root=$(realpath --relative-to=. "$(dirname "${BASH_SOURCE[0]}")/..")
 
+if [ "${1:-}" = --example ]; then
+  "$root/scripts/setup.sh" example-app
+  set -- "$root/corpora/reports/android-stripped.txt" --model "$root/.kit/example-app/lens.apk" "${@:2}"
+fi
+
 if [ $# -gt 0 ]; then
   if [ "$1" != - ] && [ ! -e "$1" ]; then
     [[ $1 == -* ]] || echo "There is no file $1" >&2
-    sed -n '3,4s/^#   /usage: /p' "${BASH_SOURCE[0]}" >&2
+    sed -n '3,5s/^#   /usage: /p' "${BASH_SOURCE[0]}" >&2
     exit 2
   fi
   # Standard input or a pipe can be read only once.

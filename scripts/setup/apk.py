@@ -1,4 +1,4 @@
-"""Packs a library and a model as an APK holds them: apk.py LIBRARY MODEL APK. The library is left as an app's would be."""
+"""Packs an APK: apk.py LIBRARY [MODEL...] APK. The library is stripped, as an app's is."""
 
 import struct
 import sys
@@ -21,27 +21,23 @@ def without_cpp_names(library: bytes) -> bytes:
         if kind == DYNAMIC_SYMBOLS:
             for symbol in range(start, start + size, 24):
                 name, _, _, section = struct.unpack_from("<IBBH", library, symbol)
-                if section != 0 and not library.startswith((b"TfLite", b"PyInit"), sections[names][4] + name):
+                if section != 0 and not library.startswith(b"TfLite", sections[names][4] + name):
                     struct.pack_into("<I", stripped, symbol, 0)
     return bytes(stripped)
 
 
-def store(apk: zipfile.ZipFile, name: str, data: bytes, alignment: int, shift: int = 0) -> None:
+def store(apk: zipfile.ZipFile, name: str, data: bytes, alignment: int) -> None:
     """Uncompressed, and aligned by padding in the entry's extra field, as zipalign does."""
     assert apk.fp is not None
     entry = zipfile.ZipInfo(name)
-    entry.extra = bytes((shift - apk.fp.tell() - LOCAL_HEADER_BYTES - len(name)) % alignment)
+    entry.extra = bytes(-(apk.fp.tell() + LOCAL_HEADER_BYTES + len(name)) % alignment)
     apk.writestr(entry, data)
 
 
-def pack(name: str, library: bytes, model: Path, out: Path, shift: int = 0) -> None:
-    """`shift` misaligns the model by so many bytes."""
+if __name__ == "__main__":
+    library, *models, out = map(Path, sys.argv[1:])
     with zipfile.ZipFile(out, "w") as apk:
         store(apk, "AndroidManifest.xml", b"", 4)
-        store(apk, f"lib/arm64-v8a/{name}", library, 16384)
-        store(apk, f"assets/{model.name}", model.read_bytes(), 4, shift)
-
-
-if __name__ == "__main__":
-    library, model, out = map(Path, sys.argv[1:])
-    pack(library.name, without_cpp_names(library.read_bytes()), model, out)
+        store(apk, f"lib/arm64-v8a/{library.name}", without_cpp_names(library.read_bytes()), 16384)
+        for model in models:
+            store(apk, f"assets/{model.name}", model.read_bytes(), 4)

@@ -40,5 +40,5 @@ pub(crate) fn start(case: &Case) -> String {
 /// The lines that a program prints for the same frames in the library.
 pub(crate) fn frames(run: &Run) -> Vec<String> {
     let frames = run.crash.iter().flat_map(|crash| &crash.frames).filter(|frame| run.is_in_library(frame));
-    frames.enumerate().map(|(place, frame)| format!("#{place:02} pc {:016x}  {LIBRARY}", frame.offset & !3)).collect()
+    frames.enumerate().map(|(place, frame)| format!("#{place:02} pc {:016x}  {LIBRARY}", frame.offset)).collect()
 }

@@ -2,7 +2,7 @@
 
 use case::Case;
 use common::{Failure, Result};
-use runner::releases::{self, Answer, Extent, Standing};
+use runner::releases::{self, Answer, Extent, Standing, Verdict};
 use runner::{Arch, Kit, Outcome, RuntimeId, Settings, Wheel};
 use serde::Serialize;
 
@@ -51,8 +51,10 @@ impl Newest {
         let Some((trial, name)) = trial.and_then(|trial| Some((trial, trial.name.wheel_name()?))) else {
             return "It was not tried on the newest LiteRT; `tflite-repro setup python` sets that up.".into();
         };
+        let is_callers = self.versions.as_ref().is_some_and(|answer| answer.verdict == Verdict::CallersFault);
         match (trial.outcome, &trial.class) {
             (Outcome::Crash, Some(class)) => format!("On {name} it crashes too, with {class}."),
+            _ if is_callers => format!("An upgrade is no cure, not even to {name}: the calls break a rule of the API."),
             _ if trial.standing == Standing::Untried => format!("The wheel {name} cannot run the case."),
             (Outcome::Refused, _) => format!("On {name} it raises an exception, and does not crash."),
             (Outcome::Clean | Outcome::Survived, _) => {

@@ -115,3 +115,13 @@ fn version_2_opens_whole_and_is_written_as_it_was() {
     assert_eq!(case.to_text().unwrap(), text.split_once('\n').unwrap().1);
     assert_eq!(Case::from_bytes(&case.to_artifact().unwrap()).unwrap(), case);
 }
+
+#[test]
+fn a_case_for_a_phone_opens_whole() {
+    let stored = Case::from_bytes(include_bytes!("frozen/v2-phone.ron")).unwrap();
+    let case::Phone { cores, keeps_freed_blocks, failing_allocation } = stored.phone;
+    assert_eq!(
+        (stored.binding, cores, keeps_freed_blocks, failing_allocation.map(u32::from)),
+        (case::Binding::Jni, case::Cores::BigOnesOffline, true, Some(3))
+    );
+}

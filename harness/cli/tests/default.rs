@@ -4,6 +4,8 @@ mod support;
 
 // `scripts/test.sh` tells a test's tier by this module's name.
 mod default {
+    mod android;
+    mod android_names;
     mod bad_input;
     mod campaign;
     mod composed;

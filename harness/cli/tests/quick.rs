@@ -4,6 +4,7 @@ mod support;
 
 // `scripts/test.sh` tells a test's tier by this module's name.
 mod quick {
+    mod android;
     mod bad_input;
     mod device;
     mod downloads;

@@ -85,7 +85,7 @@ fn name_stack(report: &mut Report, code: &Library, stack: &[Offset], models: &[M
     names.kernel.into_iter().for_each(|kernel| name_operator(report, kernel, models));
 }
 
-/// With the stack's offsets, if it is the module's library.
+/// With the stack's offsets, if it is the module's library, or has its name and may be.
 fn check(library: &AppLibrary, module: &Module) -> (LibraryVerdict, String, Vec<Offset>) {
     let undecided = |why: String| (LibraryVerdict::Undecided, why, Vec::new());
     let code = match &library.code {
@@ -103,7 +103,10 @@ fn check(library: &AppLibrary, module: &Module) -> (LibraryVerdict, String, Vec<
             undecided(format!("the frames in {name} may be another library's"))
         }
         Identity::Other(difference) => (LibraryVerdict::Other, difference.to_string(), Vec::new()),
-        Identity::Undecided => undecided("the report has no build id, and too few frames in it".into()),
+        Identity::Undecided => {
+            let stack = if name == library.file_name() { module.stack.clone() } else { Vec::new() };
+            (LibraryVerdict::Undecided, "the report has no build id, and too few frames in it".into(), stack)
+        }
     }
 }
 
@@ -134,6 +137,9 @@ pub(crate) fn name(report: &mut Report, libraries: &[AppLibrary], models: &[Mode
     let Some(((verdict, because, stack), _, library)) = best else { return };
     if let (LibraryVerdict::Same, Ok(code)) = (verdict, &library.code) {
         name_stack(report, code, &stack, models);
+    } else {
+        let in_library = report.frames.iter_mut().zip(&stack).filter(|(_, offset)| offset.is_some());
+        in_library.for_each(|(frame, _)| frame.in_library = Some(InLibrary::default()));
     }
     report.library = Some(LibraryCheck { name: library.name(), verdict, because });
 }

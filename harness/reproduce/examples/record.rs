@@ -63,6 +63,7 @@ fn main() -> anyhow::Result<()> {
         Runner::new(profile.parse()?, &settings, Job::through(Binding::C)).map_err(|failure| anyhow!("{failure}"))?;
     let mut recorder = Recorder { runner, runs: BTreeMap::new() };
     let inquiry = Inquiry {
+        library: reproduce::Library::ForLinux,
         report: &report,
         users: None,
         binding: Binding::C,

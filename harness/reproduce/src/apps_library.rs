@@ -24,7 +24,7 @@ pub(crate) fn choose(
     }
     let chosen = match &report.library {
         Some(LibraryCheck { verdict: LibraryVerdict::Other, .. }) => return Ok(None),
-        Some(LibraryCheck { name, verdict: LibraryVerdict::Same, .. }) => {
+        Some(LibraryCheck { name, .. }) if report.own_library().is_some() => {
             let own: Vec<AppLibrary> = libraries.iter().filter(|library| library.name() == *name).cloned().collect();
             AndroidLibrary::among(&own)
         }

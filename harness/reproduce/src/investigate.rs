@@ -21,6 +21,8 @@ use crate::{controls, operators, search, setups, symptom};
 /// Runs of a race before it counts as not crashing, and the time that each gets.
 const RACE_TRIES: u32 = 3;
 const RACE_TIME: Duration = Duration::from_secs(2);
+/// Runs of a case with several threads, for as long as its offsets are near the report's.
+const NEAR_TRIES: u32 = 10;
 /// How often a reproduction is run to measure its odds, when every run fails.
 const MEASURED_RUNS: u32 = 10;
 /// The bounds of the search, and of minimising what it finds.
@@ -219,7 +221,7 @@ impl Investigation<'_> {
                 let attempts = earlier.into_iter().chain(self.try_hypothesis(&scene, hypothesis, test)?);
                 closest.extend(attempts.min_by_key(Attempt::distance).map(|attempt| (hypothesis, (test, attempt))));
             }
-            if closest.values().any(|(_, attempt)| attempt.is_convincing()) {
+            if closest.values().any(|(_, attempt)| attempt.is_convincing() && !attempt.trial.case.has_race()) {
                 break;
             }
         }
@@ -250,17 +252,23 @@ impl Investigation<'_> {
             self.inquiry.progress.say(format!("trying {hypothesis}"));
         }
         for trial in trials {
-            let (tries, limit) = if trial.case.has_race() { (RACE_TRIES, RACE_TIME) } else { (1, Duration::MAX) };
-            for _ in 0..tries {
+            let (mut tries, limit) = if trial.case.has_race() { (RACE_TRIES, RACE_TIME) } else { (1, Duration::MAX) };
+            for tried in 1.. {
                 let Some(attempt) = self.attempt(trial.clone(), limit)? else { break };
                 let is_closest_possible = attempt.resemblance.distance() == (0, 0) || attempt.offsets.is_some();
                 let (is_exact, is_slow) =
                     (attempt.is_convincing() && is_closest_possible, attempt.run.outcome == Outcome::Timeout);
+                if scene.options.threads > 1
+                    && !trial.case.has_race()
+                    && attempt.offsets.as_ref().is_some_and(Offsets::are_near)
+                {
+                    tries = NEAR_TRIES;
+                }
                 attempts.push(attempt);
                 if is_exact {
                     return Ok(attempts);
                 }
-                if is_slow {
+                if is_slow || tried >= tries {
                     break;
                 }
             }
@@ -335,6 +343,11 @@ impl Investigation<'_> {
             self.findings.undecided.extend(hypothesis.map(|id| Tried::undecided(id, &attempt, Reason::NotRepeated)));
             return Ok(());
         };
+        // Two threads can take memory from under any load of a kernel, and so now and then give another mistake's offsets.
+        if attempt.offsets.is_some() && case.has_race() && 2 * last.odds.hits < last.odds.runs {
+            self.findings.undecided.extend(hypothesis.map(|id| Tried::undecided(id, &attempt, Reason::Race)));
+            return Ok(());
+        }
         case.expect = last.run.as_expectation();
         let twin = minimise::twin(self.target, &case, &last.run, None)?;
         let (shows, resemblance) = (attempt.trial.shows, Resemblance::of(report, &last.run));

@@ -7,7 +7,8 @@ use triage::Report;
 
 use crate::trial::Scene;
 
-const SEVERAL_THREADS: i32 = 4;
+/// More take the same paths, and only make it rarer that a given one is the first to crash.
+const SEVERAL_THREADS: i32 = 2;
 
 fn is_in_xnnpack(report: &Report) -> bool {
     report.operator.as_deref() == Some(symbols::XNNPACK_DELEGATE)

@@ -1,6 +1,6 @@
 //! A trial: a case that puts one hypothesis to the test.
 
-use case::{Backing, Binding, Case, InterpreterOptions, Length, Phone, Step, Steps};
+use case::{Backing, Binding, Case, InterpreterOptions, Length, Phone, Step, StepKind, Steps};
 use serde::Serialize;
 use triage::{Phase, Report};
 
@@ -88,7 +88,9 @@ impl<'a> Scene<'a> {
         let mut case = Case::new(self.binding, self.subject.model.clone(), steps.into());
         case.about = about.into();
         case.phone = self.phone.unwrap_or_default();
-        for step in &mut case.steps {
+        // A model that is rewritten is a file of its own, and no part of the APK.
+        let is_in_apk = case.steps.iter().all(|step| step.kind() != StepKind::TruncateModel);
+        for step in case.steps.iter_mut().filter(|_| is_in_apk) {
             if let Step::MapModel { offset: offset @ 0, .. } = step {
                 // To be misaligned is a hypothesis of its own.
                 *offset = self.subject.offset & !3;

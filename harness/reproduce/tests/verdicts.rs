@@ -62,6 +62,7 @@ impl Recorded {
     fn findings(mut self) -> Findings {
         let (report, progress, mut findings) = (read(&self.report), Progress::default(), Findings::default());
         let inquiry = Inquiry {
+            library: reproduce::Library::ForLinux,
             report: &report,
             users: None,
             binding: Binding::C,

@@ -1,7 +1,7 @@
 //! Whether a stack is from a library. Few Android builds have a build id, so the code itself has to tell.
 
 use crate::Offset;
-use crate::evaluate::Value;
+
 use crate::image::Image;
 use crate::program::Program;
 
@@ -43,16 +43,8 @@ fn fit(image: &Image, program: &Program, stack: &[Offset]) -> Fit {
     for pair in stack.windows(2) {
         let &[inner, Some(caller)] = pair else { continue };
         fit.callers += 1;
-        match (program.call_at(image, caller), inner) {
-            (None, _) => fit.not_calls += 1,
-            (Some(Value::Import(_)), None) => fit.has_matching_call = true,
-            (Some(Value::Address(callee)), Some(inner)) => {
-                let pair = program.holder_of(callee).zip(program.holder_of(inner));
-                fit.has_matching_call |=
-                    pair.is_some_and(|(callee, inner)| program.continuations(callee).contains(&inner));
-            }
-            (Some(_), _) => {}
-        }
+        fit.not_calls += usize::from(program.call_at(image, caller).is_none());
+        fit.has_matching_call |= program.calls_directly(image, caller, inner);
     }
     fit
 }

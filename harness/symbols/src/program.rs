@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
+use crate::Offset;
 use crate::decode::{self, Destination, Effect};
 use crate::evaluate::{Machine, Value};
 use crate::image::Image;
@@ -183,6 +184,18 @@ impl Program {
             }
         }
         calls
+    }
+
+    /// Whether the instruction at `caller` names the function of this frame, or an import for a frame of another module.
+    pub(crate) fn calls_directly(&self, image: &Image, caller: u64, inner: Offset) -> bool {
+        match (self.call_at(image, caller), inner) {
+            (Some(Value::Import(_)), None) => true,
+            (Some(Value::Address(callee)), Some(inner)) => {
+                let pair = self.holder_of(callee).zip(self.holder_of(inner));
+                pair.is_some_and(|(callee, inner)| self.continuations(callee).contains(&inner))
+            }
+            _ => false,
+        }
     }
 
     /// Where the instruction at this address leads, if it is a call.

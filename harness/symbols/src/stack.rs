@@ -154,24 +154,22 @@ impl Analysis {
         Some(FrameName { start: self.program.functions[id].code.start, function, calls: names })
     }
 
-    /// Whether the instruction at `caller` calls this function by its address, as the interpreter never calls an entry.
-    fn calls_directly(&self, image: &Image, caller: u64, id: FunctionId) -> bool {
-        let Some(Value::Address(callee)) = self.program.call_at(image, caller) else { return false };
-        self.program.holder_of(callee).is_some_and(|callee| self.program.continuations(callee).contains(&id))
-    }
-
     /// The innermost entry that was called through its registration. If the stack does not go out that far, the entries
-    /// that lead to all its frames. Beyond a frame that runs operators, an entry would be that of a loop or a branch.
+    /// that lead to all its frames.
     fn entries(&self, image: &Image, stack: &[Offset]) -> Option<Entries> {
+        let is_direct =
+            |place: usize| stack[place].is_none_or(|at| self.program.calls_directly(image, at, stack[place - 1]));
         let mut shared: Option<Entries> = None;
         for (place, offset) in stack.iter().enumerate() {
             let Some(id) = offset.and_then(|offset| self.program.holder_of(offset)) else { continue };
-            if let (Some(entries), Some(&Some(caller))) = (self.operators.starting_with(id), stack.get(place + 1))
-                && !self.calls_directly(image, caller, id)
+            if let (Some(entries), Some(Some(_))) = (self.operators.starting_with(id), stack.get(place + 1))
+                && !is_direct(place + 1)
             {
                 return Some(entries.clone());
             }
-            if self.landmarks.get(&id).is_some_and(|name| landmarks::RUN_OPERATORS.contains(name)) {
+            // It may have called an operator that has left no frame. An entry further out would be that of a loop.
+            let runs_operators = self.landmarks.get(&id).is_some_and(|name| landmarks::RUN_OPERATORS.contains(name));
+            if runs_operators && !(1..=place).all(is_direct) {
                 break;
             }
             if let Some(users) = self.operators.only_users_of(&self.program, id) {

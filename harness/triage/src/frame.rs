@@ -30,7 +30,7 @@ pub struct Frame {
     pub in_library: Option<InLibrary>,
 }
 
-/// A frame that is known to lie in a build of TFLite which the user has given.
+/// A frame that lies in a build of TFLite which the user has given.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct InLibrary {
     /// The offset at which its function starts.

@@ -300,9 +300,11 @@ impl Report {
         matches!(self.kind, Kind::NativeCrash | Kind::Sanitizer)
     }
 
-    /// The name of the library that its offsets are known to be of.
+    /// The name of the library that its offsets are taken to be of. Where too few of them show that, they get no names,
+    /// but a run can still give the same ones.
     pub fn own_library(&self) -> Option<&str> {
-        self.library.as_ref().filter(|check| check.verdict == LibraryVerdict::Same).map(|check| check.name.as_str())
+        let has_offsets = self.frames.iter().any(|frame| frame.in_library.is_some());
+        self.library.as_ref().filter(|_| has_offsets).map(|check| check.name.as_str())
     }
 
     /// Whether the stack shows where the fault was. Asynchronous MTE reports a fault at some later system call.

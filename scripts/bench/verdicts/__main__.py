@@ -24,16 +24,16 @@ def main() -> int:
         formatter_class=argparse.RawTextHelpFormatter,
     )
     parser.add_argument("step", nargs="?", choices=["all", "make", "judge"], default="all")
-    parser.add_argument("words", nargs="*", metavar="WORD", help="only the failures whose names have one of these")
+    parser.add_argument("words", nargs="*", metavar="WORD", help="only these tables, and the failures whose names have one of these")
     parser.add_argument("--jobs", type=int, choices=[1, 2], default=2)
     arguments = parser.parse_intermixed_args()
 
     failures = read_failures()
     for word in arguments.words:
-        if not any(word in failure.name for failure in failures):
+        if not any(failure.is_meant_by(word) for failure in failures):
             parser.error(f"no failure has '{word}' in its name")
     if arguments.words:
-        failures = [failure for failure in failures if any(word in failure.name for word in arguments.words)]
+        failures = [failure for failure in failures if any(failure.is_meant_by(word) for word in arguments.words)]
 
     captures = Path(os.environ.get("VERDICTS_CAPTURES", ROOT / "out/verdicts/captures"))
     if arguments.step != "judge":

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 from collections.abc import Callable
 from enum import Enum
 from pathlib import Path
@@ -12,15 +13,22 @@ import models
 from table import HERE, ROOT, BenchmarkError
 
 KIT = ROOT / ".kit"
+SCUDO = KIT / "scudo/usr/lib/llvm-19/lib/clang/19/lib/linux"
+ANDROID_LIBRARY = KIT / "example-app/liblitert-lm.so"
 
 
 class Target(Enum):
     """The value is the runtime's folder in the kit."""
 
-    PLAIN = "x86_64-plain"
-    ASAN = "x86_64-asan"
-    AARCH64 = "aarch64-litert"
-    JAVA = "x86_64-plain-java"
+    PLAIN = "2.14/x86_64-plain"
+    ASAN = "2.14/x86_64-asan"
+    AARCH64 = "litert-2.0.3/aarch64"
+    JAVA = "2.14/x86_64-plain-java"
+    ANDROID = "../example-app"
+
+    @property
+    def is_emulated(self) -> bool:
+        return self in (Target.AARCH64, Target.ANDROID)
 
 
 COMPILERS = {
@@ -28,6 +36,9 @@ COMPILERS = {
     # The library has coverage hooks too, which fuzzer-no-link supplies.
     Target.ASAN: [str(KIT / "llvm/bin/clang"), "-fsanitize=address,fuzzer-no-link", "-DON_THE_HEAP"],
     Target.AARCH64: ["aarch64-linux-gnu-gcc", "tombstone.c", "-rdynamic"],
+    # With Scudo, which is Android's allocator.
+    Target.ANDROID: ["aarch64-linux-gnu-gcc", "-DON_ANDROID", "tombstone.c", "android.c", "-rdynamic"]
+    + ["-Wl,--no-as-needed", "-lm", f"-L{SCUDO}", "-lclang_rt.scudo_standalone-aarch64", f"-Wl,-rpath,{SCUDO}"],
 }
 
 
@@ -59,7 +70,13 @@ class Builder:
             schema = KIT / "source/tensorflow/lite/schema/schema.fbs"
             self.tool(KIT / "flatc/bin/flatc", "--binary", "-o", path.parent, schema, description)
 
-        return self.once(f"models/{name}.tflite", make)
+        of_mediapipe = KIT / f"models/{name}.tflite"
+        return of_mediapipe if of_mediapipe.exists() else self.once(f"models/{name}.tflite", make)
+
+    def apk(self, model: str) -> Path:
+        """The app as its author has it: the library stripped, and the model aligned."""
+        pack = [sys.executable, "-B", ROOT / "scripts/setup/apk.py", ANDROID_LIBRARY, self.model(model)]
+        return self.once(f"apks/{model}/app.apk", lambda path: self.tool(*pack, path))
 
     def libraries(self, target: Target, *, stripped: bool) -> Path:
         def make(path: Path) -> None:
@@ -73,7 +90,9 @@ class Builder:
     def c_program(self, name: str, target: Target, *, stripped: bool, with_model: bool) -> Path:
         def make(path: Path) -> None:
             flags = ["-s", "-DWITHOUT_NAMES"] if stripped else ["-g"]
-            if with_model:
+            if target is Target.ANDROID:
+                flags += [f"-I{KIT}/source"]
+            elif with_model:
                 libraries = self.libraries(target, stripped=stripped)
                 flags += [
                     "-DWITH_A_MODEL",
@@ -93,8 +112,9 @@ class Builder:
             "classes", lambda path: self.tool("javac", "-cp", jar, "-d", path, *self.sources.glob("*.java"))
         )
 
-    def python_packages(self) -> Path:
-        return self.once("site-packages", lambda path: path.symlink_to(KIT / "python"))
+    def python_packages(self) -> str:
+        wheel = self.once("site-packages", lambda path: path.symlink_to(KIT / "wheels/litert-2.4.1-x86_64"))
+        return f"{wheel}:{KIT}/cpython/x86_64/site"
 
 
 def variant(target: Target, *, stripped: bool) -> str:

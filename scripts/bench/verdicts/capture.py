@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from build import KIT, Builder, Target
+from build import ANDROID_LIBRARY, KIT, Builder, Target
 from facts import contradictions
 from table import BenchmarkError, Failure
 
@@ -41,6 +41,7 @@ WAYS = {
     "c-asan-stripped": Way(Target.ASAN, stripped=True, variables={"ASAN_OPTIONS": "detect_leaks=0:symbolize=0"}),
     "c-tombstone": Way(Target.AARCH64),
     "c-tombstone-stripped": Way(Target.AARCH64, stripped=True),
+    "android": Way(Target.ANDROID, stripped=True, variables={"LIBRARY": str(ANDROID_LIBRARY)}),
     "java-traceback": Way(Target.JAVA),
     "java-hs_err": Way(Target.JAVA),
     "java-hs_err-stripped": Way(Target.JAVA, stripped=True),
@@ -66,7 +67,7 @@ def command_for(failure: Failure, way: Way, builder: Builder) -> list[str | Path
             flags.append(f"-Djava.library.path={libraries}")
         return ["java", *flags, "-cp", class_path, f"com.example.app.{failure.program.title()}"]
     program = builder.c_program(failure.program, way.target, stripped=way.stripped, with_model=bool(failure.model))
-    if way.target is Target.AARCH64:
+    if way.target.is_emulated:
         sysroot = KIT / "qemu/sysroot"
         return [KIT / "qemu/qemu-aarch64", "-cpu", "cortex-a76", "-L", sysroot, program]
     return [program]
@@ -101,7 +102,7 @@ def run(failure: Failure, builder: Builder, *, with_mistake: bool) -> tuple[int,
         )
         error_file = Path(folder, "hs_err.log")
         text = error_file.read_text(errors="replace") if error_file.exists() else done.stdout
-    if way.target is Target.AARCH64:
+    if way.target and way.target.is_emulated:
         # Android demangles the names in a tombstone.
         text = subprocess.run(["c++filt"], input=text, capture_output=True, text=True, check=True).stdout
     return done.returncode, text

@@ -3,17 +3,20 @@
 import json
 import shutil
 import subprocess
+import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 from typing import Any
 
+from build import Builder
 from facts import contradictions, crashed_stack, names_tflite
-from table import BenchmarkError, Failure
+from table import TABLES, BenchmarkError, Failure
 
 TARGET_PERCENT = 80
-# A reproduced symptom counts when the answer has a true cause among this many of its first hypotheses.
+# A reproduced symptom is listed apart when the answer has a true cause among this many of its first hypotheses.
 LEADING_HYPOTHESES = 3
 SECONDS_FOR_A_REPORT = 900
 # The status with which the command says that it recognises nothing in a report.
@@ -48,6 +51,7 @@ class Score:
     false: dict[str, str]
     rivals: frozenset[str]
     wrongly_ruled_out: frozenset[str]
+    seconds: float
 
 
 def read_answer(answer: dict[str, Any]) -> Answer:
@@ -63,14 +67,14 @@ def read_answer(answer: dict[str, Any]) -> Answer:
     )
 
 
-def ask(command: Path, text: str, folder: Path) -> Answer:
+def ask(command: Path, text: str, apk: Path | None, folder: Path) -> Answer:
     """The text goes to standard input, since a capture's file name gives its cause away."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     out = folder / "out"
     try:
         done = subprocess.run(
-            [command, "reproduce", "-", "--json", "--out", out],
+            [command, "reproduce", "-", "--json", "--out", out, *(["--model", apk] if apk else [])],
             input=text,
             capture_output=True,
             text=True,
@@ -89,7 +93,7 @@ def ask(command: Path, text: str, folder: Path) -> Answer:
         return Answer("error")
 
 
-def score(failure: Failure, text: str, answer: Answer) -> Score:
+def score(failure: Failure, text: str, answer: Answer, seconds: float) -> Score:
     causes = failure.true_causes
     is_crash = crashed_stack(text) is not None
     if failure.is_in_tflite:
@@ -107,14 +111,16 @@ def score(failure: Failure, text: str, answer: Answer) -> Score:
         found = Found.SYMPTOM_AND_CAUSE if causes & answer.leading and not is_crash else Found.SYMPTOM_ALONE
     else:
         found = Found.NOTHING
+    if failure.capture == "android" and not causes & answer.mechanisms:
+        false = dict.fromkeys(answer.mechanisms, "in place of the true cause") | false
     rivals = answer.mechanisms - causes - frozenset(false)
-    return Score(failure, answer.outcome, names_tflite(text), found, false, rivals, causes & answer.ruled_out)
+    return Score(failure, answer.outcome, names_tflite(text), found, false, rivals, causes & answer.ruled_out, seconds)
 
 
 def print_row(each: Score) -> None:
     notes = [f"FALSE {hypothesis} ({fact})" for hypothesis, fact in sorted(each.false.items())]
     notes += [f"RULED OUT {hypothesis}" for hypothesis in sorted(each.wrongly_ruled_out)]
-    notes += [f"rival {hypothesis}" for hypothesis in sorted(each.rivals)]
+    notes += [f"rival {hypothesis}" for hypothesis in sorted(each.rivals)] + [f"{each.seconds:.0f} s"]
     named = "yes" if each.names_tflite else "no"
     print_columns(each.failure.name, named, each.outcome, each.found.value, "; ".join(notes))
 
@@ -132,17 +138,17 @@ def print_totals(scores: list[Score]) -> bool:
     ruled_out = sum(bool(each.wrongly_ruled_out) for each in scores)
     beside = sum(bool(each.rivals) and each.found is Found.MECHANISM for each in ours)
     instead = sum(bool(each.rivals) for each in ours) - beside
-    counted = named.count(Found.MECHANISM) + named.count(Found.SYMPTOM_AND_CAUSE)
+    counted = named.count(Found.MECHANISM)
     percent = f"{100 * counted // len(named)}%" if named else "none to count"
     print(f"""
-{len(ours)} failures in TFLite, of which {len(named)} name it, and {len(scores) - len(ours)} in other libraries
+{scores[0].failure.table}: {len(ours)} failures in TFLite, of which {len(named)} name it, and {len(scores) - len(ours)} in other libraries
 With a false reproduction: {false_here} in TFLite, {false_elsewhere} in other libraries (target: none)
 With a true cause ruled out: {ruled_out} (target: none)
 With a rival reproduced: {beside} beside the true cause, {instead} instead of it
-True cause reproduced: {counted} of {len(named)}, {percent} (target: {TARGET_PERCENT}%)
-  as a mechanism: {named.count(Found.MECHANISM)}
-  as a symptom, with a true cause among the first {LEADING_HYPOTHESES} hypotheses: {named.count(Found.SYMPTOM_AND_CAUSE)}
-  not counted, a symptom alone: {named.count(Found.SYMPTOM_ALONE)}""")
+True cause reproduced as a mechanism: {counted} of {len(named)}, {percent} (target: {TARGET_PERCENT}%)
+  not counted, a symptom with a true cause among the first {LEADING_HYPOTHESES} hypotheses: {named.count(Found.SYMPTOM_AND_CAUSE)}
+  not counted, a symptom alone: {named.count(Found.SYMPTOM_ALONE)}
+The slowest answer with a reproduction: {max((each.seconds for each in ours if each.outcome == "reproduced"), default=0):.0f} s""")
     return false_here + false_elsewhere + ruled_out == 0 and 100 * counted >= TARGET_PERCENT * len(named)
 
 
@@ -153,17 +159,22 @@ def judge_all(failures: list[Failure], captures: Path, answers: Path, command: P
 
     def judge(failure: Failure) -> Score:
         text = failure.file_in(captures).read_text()
-        return score(failure, text, ask(command, text, answers / failure.name))
+        apk = builder.apk(failure.model) if failure.model and failure.capture == "android" else None
+        started = time.monotonic()
+        answer = ask(command, text, apk, answers / failure.name)
+        return score(failure, text, answer, time.monotonic() - started)
 
     print_columns("failure", "names TFLite", "outcome", "true cause", "wrong or rival")
     scores = []
-    with ThreadPoolExecutor(jobs) as pool:
+    with tempfile.TemporaryDirectory(prefix="app-") as folder, ThreadPoolExecutor(jobs) as pool:
+        builder = Builder(Path(folder))
         for each in pool.map(judge, failures):
             print_row(each)
             scores.append(each)
-    is_met = print_totals(scores)
+    tables = [[each for each in scores if each.failure.table == table] for table in TABLES]
+    verdicts = [print_totals(table) for table in tables if table]
     if errors := sum(each.outcome == "error" for each in scores):
         raise BenchmarkError(
             f"reproduce gave no answer for {errors} reports, so the totals are incomplete; see {answers}"
         )
-    return is_met
+    return all(verdicts)

@@ -1,6 +1,7 @@
 //! Runs the real binary as a user would. A profile that is not set up fails the test.
 #![allow(dead_code, reason = "each test program uses its own part of this")]
 
+pub(crate) mod android;
 pub(crate) mod bundle;
 pub(crate) mod campaign;
 pub(crate) mod endings;

@@ -103,7 +103,11 @@ fn step_out_of_assembly(machine: &mut libc::mcontext_t) -> u64 {
 fn report_frame(address: usize) {
     let found = module_at(address).map(|(name, base)| (name.to_str().unwrap_or_default(), base));
     #[cfg(loads_android)]
-    let found = super::android::module_at(address).or(found);
+    let (found, address) = match super::android::module_at(address) {
+        // A tombstone gives the start of the instruction.
+        Some(android) => (Some(android), address & !3),
+        None => (found, address),
+    };
     let (module, base) = found.unwrap_or_default();
     emit_from_stack(&Event::Frame {
         module: module.into(),

@@ -24,13 +24,13 @@ pub(crate) struct Test {
 }
 
 impl Test {
-    /// The trials that fail in the report's phase, or else the commonest one.
+    /// The trials that fail in the report's phase, or else the commonest one. Offsets can tell them apart with no phase.
     pub(crate) fn trials(&self, scene: &Scene) -> Vec<Trial> {
         let phase = scene.phase_of_call();
         let mut trials = (self.trials)(scene);
         if trials.iter().any(|trial| Some(trial.phase) == phase) {
             trials.retain(|trial| Some(trial.phase) == phase);
-        } else if scene.report.is_crash() {
+        } else if scene.report.is_crash() && (phase.is_some() || scene.report.own_library().is_none()) {
             trials.truncate(1);
         }
         trials

@@ -53,6 +53,11 @@ impl Offsets {
         self.matched == self.of
     }
 
+    /// Whether another run of a case with several threads has a fair chance to give them all.
+    pub(crate) fn are_near(&self) -> bool {
+        2 * self.matched >= self.of || self.frames.first().is_some_and(|pair| pair.report == pair.run)
+    }
+
     /// Both stacks side by side.
     pub fn table(&self) -> String {
         let cell = |offset: Option<u64>| offset.map_or("-".into(), |offset| format!("{offset:08x}"));

@@ -8,6 +8,13 @@
 #include "app.h"
 #include "tensorflow/lite/c/c_api.h"
 
+#ifdef ON_ANDROID
+extern bool is_memory_short;
+typedef struct { _Alignas(8) int threads; char others[252]; } XnnpackOptions;
+XnnpackOptions TfLiteXNNPackDelegateOptionsDefault(void);
+TfLiteOpaqueDelegate *TfLiteXNNPackDelegateCreate(const XnnpackOptions *);
+#endif
+
 static TfLiteInterpreter *interpreter;
 static void *model_bytes;
 static size_t model_size;
@@ -24,6 +31,9 @@ static void open_model(void) {
   if (mistake("model-freed")) {
     model_bytes = malloc(model_size);
     require(read(file, model_bytes, model_size) == status.st_size, "read the model");
+  } else if (mistake("model-misaligned")) {
+    model_bytes = (char *)new_frame(model_size + 4) + setting("shift", 1);
+    require(read(file, model_bytes, model_size) == status.st_size, "read the model");
   } else {
     model_bytes = mmap(NULL, model_size, PROT_READ, MAP_SHARED, file, 0);
   }
@@ -31,6 +41,13 @@ static void open_model(void) {
   require(model, "load the model");
   TfLiteInterpreterOptions *options = TfLiteInterpreterOptionsCreate();
   TfLiteInterpreterOptionsSetNumThreads(options, setting("threads", 1));
+  #ifdef ON_ANDROID
+  XnnpackOptions xnnpack = TfLiteXNNPackDelegateOptionsDefault();
+  xnnpack.threads = setting("threads", 1);
+  if (setting("xnnpack", 0)) TfLiteInterpreterOptionsAddDelegate(options, TfLiteXNNPackDelegateCreate(&xnnpack));
+#endif
+  if (mistake("model-unmapped-early")) munmap(model_bytes, model_size);
+  if (mistake("model-rewritten-early")) require(truncate("model.bin", setting("bytes", 0)) == 0, "rewrite the model");
   interpreter = TfLiteInterpreterCreate(model, options);
   require(interpreter, "create the interpreter");
 }
@@ -116,9 +133,14 @@ int main(void) {
   if (mistake("pointer-kept")) switch_camera();
   if (!mistake("resized")) feed_frame();
   set_parameters();
+  for (long run = 0; run < setting("runs", 0); run++) infer();
   if (mistake("model-freed")) free(model_bytes);
   if (mistake("model-unmapped")) munmap(model_bytes, model_size);
   if (mistake("model-rewritten")) require(truncate("model.bin", setting("bytes", 0)) == 0, "rewrite the model");
+  #ifdef ON_ANDROID
+  is_memory_short = mistake("no-memory");
+#endif
+  if (mistake("closed-twice")) TfLiteInterpreterDelete(interpreter), TfLiteInterpreterDelete(interpreter);
   if (mistake("closed-before-run")) TfLiteInterpreterDelete(interpreter);
   if (mistake("closed-during-run") || mistake("two-threads")) {
     run_in_background();

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,9 @@
 
 static unsigned long crashed_at;
 static int frames_printed;
+
+// android.c has this.
+__attribute__((weak)) bool place_in_android_library(unsigned long pc, Dl_info *place);
 
 static const char *code_name(const siginfo_t *info) {
   if (info->si_code == SI_TKILL) return "SI_TKILL";
@@ -34,26 +38,33 @@ static void name_copy_routine(unsigned long pc, Dl_info *place) {
   }
 }
 
-static _Unwind_Reason_Code print_frame(struct _Unwind_Context *context, void *unused) {
-  (void)unused;
-  unsigned long pc = _Unwind_GetIP(context);
-  bool is_the_handlers = frames_printed == 0 && pc != crashed_at;
-  if (is_the_handlers) return _URC_NO_REASON;
-  if (frames_printed > 0 && pc == 0) return _URC_END_OF_STACK;
-  if (frames_printed > 0) pc -= 4;  // From the return address to the call.
+static bool print_line(unsigned long pc) {
   Dl_info place = {.dli_fname = "<unknown>"};
-  bool is_mapped = dladdr((void *)pc, &place);
+  bool is_mapped = (place_in_android_library && place_in_android_library(pc, &place)) || dladdr((void *)pc, &place);
   name_copy_routine(pc, &place);
   fprintf(stderr, "      #%02d pc %016lx  %s", frames_printed++, pc - (unsigned long)place.dli_fbase, place.dli_fname);
 #ifndef WITHOUT_NAMES
   if (place.dli_sname) fprintf(stderr, " (%s+%lu)", place.dli_sname, pc - (unsigned long)place.dli_saddr);
 #endif
   fputc('\n', stderr);
-  return is_mapped ? _URC_NO_REASON : _URC_END_OF_STACK;
+  return is_mapped;
+}
+
+static _Unwind_Reason_Code print_frame(struct _Unwind_Context *context, void *unused) {
+  (void)unused;
+  static bool is_past_the_handler;
+  unsigned long pc = _Unwind_GetIP(context);
+  if (!is_past_the_handler && pc != crashed_at) return _URC_NO_REASON;
+  if (is_past_the_handler && pc == 0) return _URC_END_OF_STACK;
+  if (is_past_the_handler) pc -= 4;  // From the return address to the call.
+  is_past_the_handler = true;
+  return print_line(pc) ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
 static void print_tombstone(int number, siginfo_t *info, void *context) {
-  const mcontext_t *machine = &((ucontext_t *)context)->uc_mcontext;
+  static atomic_flag has_crashed;
+  while (atomic_flag_test_and_set(&has_crashed)) pause();
+  mcontext_t *machine = &((ucontext_t *)context)->uc_mcontext;
   fputs("*** *** *** *** *** *** *** *** *** *** *** *** *** *** *** ***\nABI: 'arm64'\n", stderr);
   fprintf(stderr, "pid: %d, tid: %d, name: app  >>> com.example.app <<<\n", getpid(), gettid());
   fprintf(stderr, "signal %d (SIG%s), code %d (%s), ", number, sigabbrev_np(number), info->si_code, code_name(info));
@@ -65,6 +76,11 @@ static void print_tombstone(int number, siginfo_t *info, void *context) {
   }
   fprintf(stderr, "    lr  %016llx  sp  %016llx  pc  %016llx  pst %016llx\n\nbacktrace:\n", machine->regs[30], machine->sp,
           machine->pc, machine->pstate);
+  // Android's unwinder leaves code that has no unwind entry through the link register.
+  if (!_Unwind_FindEnclosingFunction((void *)(machine->pc + 1))) {
+    print_line(machine->pc);
+    machine->pc = machine->regs[30] - 4;
+  }
   crashed_at = machine->pc;
   _Unwind_Backtrace(print_frame, NULL);
   _exit(128 + number);
