@@ -34,14 +34,20 @@ pub fn mutate(data: &mut [u8], size: usize, max_size: usize, seed: u32, vary: Va
             }
             mutant = mutant_of(LAST_RUN.with_borrow(Clone::clone), seed.rotate_left(16), vary);
         }
-        write_input(mutant, &mut data[..max_size]).unwrap_or(size.min(max_size))
+        // `tmin` leaves little room. A part of the parent would be a damaged input, so this is the empty one.
+        write_input(mutant, &mut data[..max_size]).unwrap_or_else(|| {
+            data[0] = b'\n';
+            1
+        })
     })
 }
 
 /// Each choice takes other bits of the seed. The lowest have chosen the kind of mutation.
 fn mutant_of(parent: Option<Case>, seed: u32, vary: Vary) -> Case {
     let settings = settings();
-    let inherited = parent.as_ref().and_then(|parent| parent.explore.clone()).unwrap_or_default();
+    let is_boundary = settings.scope == Scope::Boundary;
+    let inherited = parent.as_ref().and_then(|parent| parent.explore.clone());
+    let inherited = inherited.unwrap_or(Explore { sound: is_boundary, ..Explore::default() });
     let mut case = MODELS.with_borrow_mut(|models| {
         let (entry, parent) = models.next(parent);
         let source = entry.map_or(Source::Synthesised, |entry| Source::Users(&entry.subject));
@@ -49,7 +55,7 @@ fn mutant_of(parent: Option<Case>, seed: u32, vary: Vary) -> Case {
         // Stored in the input, so that an artifact replays the same way with or without the variables.
         let (allow, sound) = match settings.is_replay {
             true => (inherited.allow, inherited.sound),
-            false => (settings.allowed.clone(), settings.scope == Scope::Boundary),
+            false => (settings.allowed.clone(), is_boundary),
         };
         let of_model = entry.map(|entry| entry.explore.clone()).unwrap_or_default();
         case.explore = Some(Explore { allow, sound, app_elements: inherited.app_elements, ..of_model });

@@ -103,8 +103,9 @@ pub(crate) fn text(parts: &Parts) -> String {
         text += "\nThe rest is in `observed.log`.\n";
     }
     // The program's own log has only the offsets of those frames.
-    let is_stripped = |crash: &&Crash| parts.is_on_android || crash.frames.iter().any(|frame| frame.inferred.is_some());
-    if let Some(crash) = run.crash.as_ref().filter(is_stripped) {
+    let is_prebuilt = parts.is_on_android || parts.language.needs_wheel();
+    let has_offsets = |crash: &&Crash| is_prebuilt || crash.frames.iter().any(|frame| frame.inferred.is_some());
+    if let Some(crash) = run.crash.as_ref().filter(has_offsets) {
         text += &format!("\n## Stack\n\n{}", block(&describe::stack_in_library(run, crash)));
     }
     text += &format!("\n## Corrected twin\n\n{}\n", parts.twin.unwrap_or("None was found that passes."));

@@ -14,6 +14,9 @@ void android_load(const char *path);
 // A function that the library exports, or NULL.
 void *android_export(const char *name);
 
+// A function of TFLite's C API as the newest releases declare it, or NULL.
+void *android_through_c_api(const char *name);
+
 // A function of TFLite's C API that does its work through the library's JNI functions, or NULL.
 void *android_through_jni(const char *name);
 

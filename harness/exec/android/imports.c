@@ -20,17 +20,19 @@ static const char SAME_IN_GLIBC[] =
     " clock_nanosleep close closedir closelog dup environ exit fclose fcntl fdopen feof ferror fgetc fgets fopen fread"
     " freelocale frexp frexpf frexpl fseek fseeko fstat fsync ftell ftello ftruncate getauxval getenv geteuid"
     " getpagesize getpid getrandom getrusage gettid gettimeofday getuid gmtime_r isalnum isalpha isatty isdigit"
-    " islower isprint isspace isupper iswctype isxdigit ldexp ldexpf localeconv localtime localtime_r lseek lseek64"
-    " madvise mbrlen mbrtowc mbsnrtowcs mbsrtowcs mbtowc memchr memcmp memcpy memmove memrchr memset mktime mlock mmap"
-    " modf modff mprotect mremap munlock munmap nanosleep newlocale opendir openlog perror posix_madvise prctl pread"
-    " pread64 printf pthread_detach pthread_equal pthread_getschedparam pthread_getspecific pthread_join"
-    " pthread_key_create pthread_key_delete pthread_once pthread_rwlock_rdlock pthread_rwlock_unlock"
-    " pthread_rwlock_wrlock pthread_self pthread_setname_np pthread_setspecific putchar puts qsort raise rand random"
-    " read readdir readlink sched_getaffinity sched_yield setlocale snprintf sprintf srand sscanf stat strcasecmp"
-    " strcat strchr strcmp strcoll strcpy strerror strftime strlen strncasecmp strncat strncmp strncpy strnlen strrchr"
-    " strstr strtod strtod_l strtof strtol strtold strtold_l strtoll strtoll_l strtoul strtoull strtoull_l strxfrm"
-    " swprintf sysinfo time timezone tolower toupper towlower towupper tzname tzset uname uselocale usleep vsnprintf"
-    " vsprintf vsscanf wcrtomb wcslen wcsnrtombs wctob wctype wmemchr wmemcmp wmemcpy wmemmove wmemset write ";
+    " islower isprint isspace isupper iswalpha iswblank iswcntrl iswctype iswdigit iswlower iswprint iswpunct iswspace"
+    " iswupper iswxdigit isxdigit ldexp ldexpf localeconv localtime localtime_r lseek lseek64 madvise mbrlen mbrtowc"
+    " mbsnrtowcs mbsrtowcs mbtowc memchr memcmp memcpy memmem memmove memrchr memset mktime mlock mmap modf modff"
+    " mprotect mremap munlock munmap nanosleep newlocale opendir openlog perror posix_madvise prctl pread pread64"
+    " printf pthread_detach pthread_equal pthread_getschedparam pthread_getspecific pthread_join pthread_key_create"
+    " pthread_key_delete pthread_once pthread_rwlock_rdlock pthread_rwlock_unlock pthread_rwlock_wrlock pthread_self"
+    " pthread_setname_np pthread_setspecific putchar puts qsort raise rand random read readdir readlink realpath"
+    " sched_getaffinity sched_yield setlocale snprintf sprintf srand sscanf stat strcasecmp strcat strchr strcmp"
+    " strcoll strcpy strerror strftime strlen strncasecmp strncat strncmp strncpy strnlen strrchr strstr strtod"
+    " strtod_l strtof strtol strtold strtold_l strtoll strtoll_l strtoul strtoull strtoull_l strxfrm swprintf sysinfo"
+    " time timezone tolower toupper towlower towupper tzname tzset uname uselocale usleep vsnprintf vsprintf vsscanf"
+    " wcrtomb wcscoll wcslen wcsnrtombs wcsrtombs wcstod wcstof wcstol wcstold wcstoll wcstoul wcstoull wcsxfrm wctob"
+    " wctype wmemchr wmemcmp wmemcpy wmemmove wmemset write ";
 
 static int *bionic___errno(void) { return &errno; }
 static uintptr_t bionic___stack_chk_guard[1] = {0x5ca1ab1e0ddba100};

@@ -130,6 +130,25 @@ void *android_export(const char *name) {
   return NULL;
 }
 
+// XNNPACK's options, with room for those of any release. Before 2.12 they were small enough to be returned in registers.
+typedef struct {
+  uint64_t words[32];
+} XnnpackOptions;
+#define XNNPACK_DEFAULTS "TfLiteXNNPackDelegateOptionsDefault"
+
+static XnnpackOptions early_xnnpack_defaults(void) {
+  unsigned __int128 (*defaults)(void) = android_export(XNNPACK_DEFAULTS);
+  unsigned __int128 options = defaults();
+  return (XnnpackOptions){{options, options >> 64}};
+}
+
+void *android_through_c_api(const char *name) {
+  const char *(*version)(void) = android_export("TfLiteVersion");
+  void *function = android_export(name);
+  bool is_early = function && version && !strcmp(name, XNNPACK_DEFAULTS) && strverscmp(version(), "2.12") < 0;
+  return is_early ? early_xnnpack_defaults : function;
+}
+
 static void report_missing(const char *name) {
   android_fail("the library calls %s, a function of Android's that this loader lacks", name);
 }

@@ -127,11 +127,7 @@ impl Library {
         // SAFETY: running the chosen runtime's code, its initialisers included, is this crate's job.
         let code = unsafe { libloading::Library::new(name.as_ref()) }?;
         // Never closed: the runtime's threads and destructors may outlive a case.
-        Library::of_c_api(&*std::mem::ManuallyDrop::new(code))
-    }
-
-    pub(crate) fn of_c_api(code: &dyn Exports) -> Result<Self, Error> {
-        let mut library = Library::of(code)?;
+        let mut library = Library::of(&*std::mem::ManuallyDrop::new(code))?;
         // Older releases return their XNNPACK options in registers, which `XnnpackOptions` does not describe.
         let release: Vec<u32> = library.version().split('.').map_while(|part| part.parse().ok()).collect();
         library.xnnpack.take_if(|_| release < vec![2, 12]);

@@ -109,8 +109,8 @@ fn in_archive(path: &Path, file: File, wanted: Option<&str>) -> Result<Vec<AppLi
             room.checked_sub(size).with_context(|| format!("its libraries pass the limit of {LIBRARY_BYTES} bytes"))?;
         // One byte more, so that the entry's checksum is read.
         entry.take(size + 1).read_to_end(&mut bytes).with_context(|| format!("its entry {name} is damaged"))?;
-        if wanted.is_some() || is_named_as_tflite(&name) || symbols::holds_tflite(&bytes) || !exports(&bytes).is_empty()
-        {
+        let is_damaged_tflite = is_named_as_tflite(&name) && object::File::parse(&bytes[..]).is_err();
+        if wanted.is_some() || is_damaged_tflite || symbols::holds_tflite(&bytes) || !exports(&bytes).is_empty() {
             found.push(AppLibrary::read(path, name, bytes));
         }
     }

@@ -1,6 +1,5 @@
 //! A library as a loader sees it: segments, dynamic symbols and pointers. Section headers are not needed.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use object::elf::{self, DynamicTag, FileHeader64, Sym64};
@@ -11,8 +10,9 @@ use crate::relocations::{self, Pointers};
 
 pub(crate) type Header = FileHeader64<Le>;
 
-/// Real libraries have about ten segments, and names of up to some thousand bytes.
+/// Real libraries have about ten segments and forty dynamic entries, and names of up to some thousand bytes.
 const MOST_SEGMENTS: usize = 64;
+const MOST_DYNAMIC_ENTRIES: usize = 256;
 const LONGEST_NAME: usize = 8192;
 const MOST_MEMORY: u64 = 1 << 32;
 
@@ -57,7 +57,7 @@ pub(crate) struct Image {
     pub(crate) unwind_table: Option<u64>,
     pub(crate) pointers: Pointers,
     segments: Vec<Segment>,
-    dynamic: BTreeMap<DynamicTag, u64>,
+    dynamic: Vec<(DynamicTag, u64)>,
     symbol_count: usize,
 }
 
@@ -107,7 +107,7 @@ impl Image {
             unwind_table: of_type(elf::PT_GNU_EH_FRAME).next().map(|segment| segment.p_vaddr(Le)),
             pointers: Pointers::default(),
             segments,
-            dynamic: dynamic.collect(),
+            dynamic: dynamic.take(MOST_DYNAMIC_ENTRIES).collect(),
             symbol_count: 0,
             bytes,
         };
@@ -147,7 +147,11 @@ impl Image {
     }
 
     pub(crate) fn dynamic(&self, tag: DynamicTag) -> Option<u64> {
-        self.dynamic.get(&tag).copied()
+        self.dynamic.iter().find(|(listed, _)| *listed == tag).map(|&(_, value)| value)
+    }
+
+    pub(crate) fn needs(&self, library: &str) -> bool {
+        self.dynamic.iter().any(|&(tag, name)| tag == elf::DT_NEEDED && self.name(name) == library.as_bytes())
     }
 
     pub(crate) fn soname(&self) -> Option<&str> {

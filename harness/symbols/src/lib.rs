@@ -53,7 +53,8 @@ impl Library {
 
     /// Whether it is built for Android's C library.
     pub fn is_for_android(&self) -> bool {
-        self.image.symbols().any(|symbol| symbol.address.is_none() && symbol.name == b"__errno")
+        // glibc's and musl's have other names.
+        self.image.needs("libc.so")
     }
 
     pub fn exports(&self, function: &str) -> bool {

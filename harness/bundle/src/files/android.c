@@ -35,7 +35,7 @@ FUNCTIONS(DEFINE)
 void use_android_library(bool through_jni, Phone phone) {
   android_load("library.so");
   android_set_phone(phone);
-#define FIND(name) address_of_##name = (through_jni ? android_through_jni : android_export)("TfLite" #name);
+#define FIND(name) address_of_##name = (through_jni ? android_through_jni : android_through_c_api)("TfLite" #name);
   FUNCTIONS(FIND)
 }
 

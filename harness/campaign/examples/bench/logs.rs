@@ -61,7 +61,15 @@ pub(crate) fn place(stack: &str) -> Result<Option<String>> {
     for line in stack.lines() {
         for Symbol { function_name, file_name } in serde_json::from_str::<Address>(line)?.symbol {
             let (function, file) = (function_name.split('<').next().map(String::from), Some(file_name));
-            frames.push(Frame { function, file, line: None, inlined: false, module: Default::default(), offset: 0 });
+            frames.push(Frame {
+                function,
+                file,
+                line: None,
+                inlined: false,
+                inferred: None,
+                module: Default::default(),
+                offset: 0,
+            });
         }
     }
     Ok(runner::location(&frames).map(|location| location.to_string()))

@@ -71,12 +71,9 @@ fn stripped_crashes_are_grouped_by_operator_and_function() {
 }
 
 #[test]
-fn a_python_bundle_names_the_frames_of_googles_stripped_wheel() {
+fn a_python_bundle_names_the_frames_that_its_program_prints_as_offsets() {
     let scratch = Scratch::new();
     let (bundle, _) = export(&scratch, &regression("softmax-sigsegv"), "host-guard", &[&"--runtime", &"litert-2.4.1"]);
     let issue = std::fs::read_to_string(bundle.join("ISSUE.md")).unwrap();
-    assert!(
-        issue.contains("In the operator SOFTMAX (inferred)") && issue.contains("tflite::Subgraph::Invoke"),
-        "{issue}"
-    );
+    assert!(issue.contains("activations::SoftmaxEval") && issue.contains("tflite::Subgraph::Invoke"), "{issue}");
 }

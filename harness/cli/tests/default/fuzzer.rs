@@ -54,7 +54,8 @@ fn jobs_cmin_and_tmin_work_as_in_any_project() {
     let (artifact, small) = (corpus.path().join("artifact"), corpus.path().join("small"));
     std::fs::copy(scratch.path("artifact"), &artifact).unwrap();
     let mut tmin = cargo_fuzz(&["tmin", "--runs=100"]);
-    said(0, tmin.arg(&artifact).arg("--").arg(format!("-exact_artifact_path={}", small.display())));
+    said(0, tmin.arg(&artifact).args(["--", "-seed=11"]).arg(format!("-exact_artifact_path={}", small.display())));
+
     assert!(read(&small).steps.len() <= read(&artifact).steps.len());
     assert_eq!(crate::support::run(1, &small, "host-asan", &[])["blame"], "binding");
 }

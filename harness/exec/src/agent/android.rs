@@ -21,7 +21,7 @@ struct CPhone {
 
 unsafe extern "C" {
     fn android_load(path: *const c_char);
-    fn android_export(name: *const c_char) -> *mut c_void;
+    fn android_through_c_api(name: *const c_char) -> *mut c_void;
     fn android_through_jni(name: *const c_char) -> *mut c_void;
     safe fn android_base_of(address: usize) -> usize;
     safe fn android_set_phone(phone: CPhone);
@@ -55,11 +55,7 @@ pub(super) fn load(through_jni: bool) -> Result<Library, Error> {
     // SAFETY: running the chosen library's code, its initialisers included, is this crate's job.
     super::unguarded(|| unsafe { android_load(path.as_ptr()) });
     IS_LOADED.store(true, Ordering::Relaxed);
-    if through_jni {
-        Library::of(&Functions(android_through_jni))
-    } else {
-        Library::of_c_api(&Functions(android_export))
-    }
+    Library::of(&Functions(if through_jni { android_through_jni } else { android_through_c_api }))
 }
 
 pub(super) fn is_loaded() -> bool {

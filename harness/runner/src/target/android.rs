@@ -11,7 +11,7 @@ use intake::{Api, AppLibrary};
 use sha2::Digest;
 
 /// The releases before it have no such function, and their JNI works in another way.
-const SINCE_1_12: &str = "Java_org_tensorflow_lite_NativeInterpreterWrapper_allocateTensors";
+const SINCE_1_13: &str = "Java_org_tensorflow_lite_NativeInterpreterWrapper_getInputTensorIndex";
 
 pub struct AndroidLibrary {
     pub found: AppLibrary,
@@ -28,8 +28,8 @@ fn check(library: &AppLibrary) -> Result<Arc<symbols::Library>> {
     ensure!(library.is_for_android_on_arm64(), "it is for {}, and only arm64-v8a can run", code.architecture());
     match (library.exports.contains(&Api::C), library.exports.contains(&Api::Jni)) {
         (false, false) => bail!("it exports neither TFLite's C API nor its JNI functions"),
-        (false, true) if !code.exports(SINCE_1_12) => {
-            bail!("it is older than TFLite 1.12, whose JNI is the first that can run")
+        (false, true) if !code.exports(SINCE_1_13) => {
+            bail!("its JNI functions are older than those of TFLite 1.13, and cannot run")
         }
         _ => Ok(code),
     }
