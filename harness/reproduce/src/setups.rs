@@ -18,8 +18,9 @@ fn is_in_xnnpack(report: &Report) -> bool {
 /// A thread that the library has started has no frame of the app's, or of the interpreter's.
 fn is_on_worker(report: &Report) -> bool {
     let outermost = report.frames.iter().rposition(|frame| frame.in_library.is_some());
-    let caller = outermost.and_then(|place| report.frames.get(place + 1));
-    caller.and_then(|frame| frame.function.as_deref()).is_some_and(|name| name.contains("pthread_start"))
+    let callers = outermost.map_or(&[][..], |place| &report.frames[place + 1..]);
+    let is_in_libc = |frame: &triage::Frame| frame.module.as_ref().is_some_and(|module| module.starts_with("libc.so"));
+    !callers.is_empty() && callers.iter().all(is_in_libc)
 }
 
 /// The likeliest first.

@@ -61,6 +61,8 @@ pub(crate) struct Subject {
     pub(crate) counts: (u8, u8),
     /// How far into a page the app has it.
     pub(crate) offset: u32,
+    /// Of a user's model.
+    pub(crate) file_bytes: Option<u64>,
 }
 
 /// The most inputs, and the most outputs, that a trial fills or reads.
@@ -84,13 +86,14 @@ impl Subject {
             shape: inputs.get(index(true)).map(|tensor| tensor.shape.clone()).unwrap_or_default(),
             counts: (inputs.len().min(MOST_TENSORS) as u8, outputs.len().min(MOST_TENSORS) as u8),
             offset: (users.offset_in_apk.unwrap_or(0) % PAGE_BYTES) as u32,
+            file_bytes: Some(users.model.bytes),
         }
     }
 
     /// A model of our own, by its first input and output.
     pub(crate) fn of(model: Model) -> Subject {
         let shape = model.ports().first().map(|port| port.shape.clone()).unwrap_or_default();
-        Subject { model, input: 0, output: 0, shape, counts: (1, 1), offset: 0 }
+        Subject { model, input: 0, output: 0, shape, counts: (1, 1), offset: 0, file_bytes: None }
     }
 
     pub(crate) fn synthetic(model: Synthetic) -> Subject {

@@ -67,11 +67,14 @@ def sample(name: str, models: list[str], folder: Path) -> tuple[Path, str]:
     runtime, arch = name.rsplit("-", 1)
     output(ROOT / "scripts/setup.sh", f"wheel{'-arm64' if arch == 'aarch64' else ''}@{runtime}")
     wheel, python = KIT / "wheels" / name, KIT / "cpython" / arch
-    library = max(wheel.glob("*/*.so"), key=lambda path: (b"Invoke called on" in path.read_bytes(), "pywrap" in path.name))
+    library = max(
+        wheel.glob("*/*.so"), key=lambda path: (b"Invoke called on" in path.read_bytes(), "pywrap" in path.name)
+    )
     output(f"{arch}-linux-gnu-gcc", "-shared", "-fPIC", HERE / "sampler.c", "-o", folder / "sampler.so")
     variables = {"PYTHONHOME": f"{python}/usr", "PYTHONPATH": f"{wheel}:{python}/site", "OPENBLAS_NUM_THREADS": "1"}
     variables["LD_LIBRARY_PATH"] = f"{python}/usr/lib/{arch}-linux-gnu"
-    launch = [*(QEMU if arch != os.uname().machine else []), python / "usr/bin/python3.11", "-B", HERE / "on_wheel.py"]
+    emulator = QEMU if arch != os.uname().machine else []
+    launch = [*emulator, f"{python}/usr/bin/python3.11", "-B", str(HERE / "on_wheel.py")]
     return library, output(*launch, library.parent.name, folder / "sampler.so", *models, variables=variables)
 
 

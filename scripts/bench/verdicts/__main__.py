@@ -24,7 +24,9 @@ def main() -> int:
         formatter_class=argparse.RawTextHelpFormatter,
     )
     parser.add_argument("step", nargs="?", choices=["all", "make", "judge"], default="all")
-    parser.add_argument("words", nargs="*", metavar="WORD", help="only these tables, and the failures whose names have one of these")
+    parser.add_argument(
+        "words", nargs="*", metavar="WORD", help="only these tables, and the failures whose names have one of these"
+    )
     parser.add_argument("--jobs", type=int, choices=[1, 2], default=2)
     arguments = parser.parse_intermixed_args()
 

@@ -75,8 +75,8 @@ class Builder:
 
     def apk(self, model: str) -> Path:
         """The app as its author has it: the library stripped, and the model aligned."""
-        pack = [sys.executable, "-B", ROOT / "scripts/setup/apk.py", ANDROID_LIBRARY, self.model(model)]
-        return self.once(f"apks/{model}/app.apk", lambda path: self.tool(*pack, path))
+        pack = [ROOT / "scripts/setup/apk.py", ANDROID_LIBRARY, self.model(model)]
+        return self.once(f"apks/{model}/app.apk", lambda path: self.tool(sys.executable, "-B", *pack, path))
 
     def libraries(self, target: Target, *, stripped: bool) -> Path:
         def make(path: Path) -> None:

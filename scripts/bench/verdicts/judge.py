@@ -74,7 +74,7 @@ def ask(command: Path, text: str, apk: Path | None, folder: Path) -> Answer:
     out = folder / "out"
     try:
         done = subprocess.run(
-            [command, "reproduce", "-", "--json", "--out", out, *(["--model", apk] if apk else [])],
+            [command, "reproduce", "-", "--json", "--out", out, *(["--model", str(apk)] if apk else [])],
             input=text,
             capture_output=True,
             text=True,

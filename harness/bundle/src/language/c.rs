@@ -1,6 +1,6 @@
 //! Writes a case as a C program.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use case::{Backing, Claim, Handle, Reply, Step, Tensor, any_of};
 use runner::Record;
@@ -14,10 +14,13 @@ struct Writer<'a> {
     /// At file scope, so that both sides of a race see them.
     variables: BTreeSet<String>,
     functions: String,
+    /// The variables of the tensors that are used after their interpreter is deleted.
+    kept_tensors: HashMap<(Handle, Tensor), String>,
 }
 
 pub(super) fn program(script: &Script) -> String {
-    let mut writer = Writer { script, variables: BTreeSet::new(), functions: String::new() };
+    let mut writer =
+        Writer { script, variables: BTreeSet::new(), functions: String::new(), kept_tensors: HashMap::new() };
     let mut body = Vec::from_iter(script.is_on_android.then(|| android::start(script.case)));
     for (number, step, record) in script.steps() {
         body.push(format!("step({number});\n{}", writer.step(number, step, record)));
@@ -59,7 +62,22 @@ impl Writer<'_> {
         }
     }
 
+    /// The statement that keeps a view's tensor, if a step needs that once the interpreter is gone.
+    fn keep_tensor(&mut self, view: Handle, on: Handle, tensor: Tensor) -> String {
+        let mut after_delete = self.script.case.steps.iter().skip_while(|step| **step != Step::Delete { on });
+        if !after_delete.any(|step| step.session().zip(step.tensor()) == Some((on, tensor))) {
+            return String::new();
+        }
+        let (fetch, name) = (self.tensor(on, tensor), self.declare("TfLiteTensor *", format!("tensor{view}")));
+        self.kept_tensors.insert((on, tensor), name.clone());
+        format!("{name} = (TfLiteTensor *){fetch};\n")
+    }
+
     fn tensor(&self, on: Handle, tensor: Tensor) -> String {
+        if let Some(name) = self.kept_tensors.get(&(on, tensor)) {
+            return name.clone();
+        }
+
         let (side, index) = match tensor {
             Tensor::Input(index) => ("Input", index),
             Tensor::Output(index) => ("Output", index),
@@ -165,7 +183,8 @@ impl Writer<'_> {
             Step::TakeView { view, on, tensor, overrun } => {
                 let longer = if overrun > 0 { format!("\nview{view}.size += {overrun};") } else { String::new() };
                 format!(
-                    "{} = view_of({});{longer}",
+                    "{}{} = view_of({});{longer}",
+                    self.keep_tensor(view, on, tensor),
                     self.declare("Memory ", format!("view{view}")),
                     self.tensor(on, tensor)
                 )

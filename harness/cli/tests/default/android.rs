@@ -71,6 +71,18 @@ fn mechanisms_that_give_the_same_offsets_are_all_named_and_another_stack_is_no_m
 }
 
 #[test]
+fn a_tensor_that_is_kept_past_the_close_is_named_beside_one_that_was_never_allocated() {
+    let scratch = Scratch::new();
+    let (apk, in_copy) = small_app(&scratch);
+    let null = "signal 11 (SIGSEGV), code 1 (SEGV_MAPERR), fault addr 0x0";
+    let answer = reproduce(0, &scratch, &tombstone(null, Some("memcpy"), &[in_copy]), &[&"--model", &apk]);
+    let found = ids(&answer["reproductions"]);
+    assert!(["not_allocated", "closed_during_use"].iter().all(|id| found.contains(id)), "{found:?}");
+    let program = std::fs::read_to_string(scratch.path("out/closed_during_use/src/repro.c")).unwrap();
+    assert!(program.contains("TfLiteTensorCopyFromBuffer(tensor0, "), "{program}");
+}
+
+#[test]
 fn the_library_runs_with_threads_xnnpack_and_guard_pages() {
     let scratch = Scratch::new();
     let steps = "MapModel(model: 0), CreateInterpreter(interpreter: 0, model: 0, threads: 4, xnnpack: true), Allocate(on: 0), \

@@ -47,6 +47,9 @@ pub(super) struct CApi<'a> {
     models: BTreeMap<Handle, Held>,
     sessions: BTreeMap<Handle, Session<'a>>,
     views: BTreeMap<Handle, (*mut u8, usize)>,
+    /// The tensors that views were taken of. The app still has them when it has deleted their interpreter.
+    kept_tensors: Vec<((Handle, Tensor), Object)>,
+
     delegates: Vec<Object>,
 }
 
@@ -72,6 +75,8 @@ impl<'a> CApi<'a> {
             models: BTreeMap::new(),
             sessions: BTreeMap::new(),
             views: BTreeMap::new(),
+            kept_tensors: Vec::new(),
+
             delegates: Vec::new(),
         }
     }
@@ -94,8 +99,13 @@ impl<'a> CApi<'a> {
     }
 
     fn tensor(&self, on: Handle, tensor: Tensor) -> Option<Object> {
+        let kept = self.kept_tensors.iter().rfind(|(which, _)| *which == (on, tensor));
+        if let Some(&(_, object)) = kept.filter(|_| !self.sessions[&on].held.is_open()) {
+            return Some(object);
+        }
         let core = &self.library.core;
         // SAFETY: the session and the index are the case's.
+
         let object = unsafe {
             match (self.session(on), tensor) {
                 ((it, None), Tensor::Input(index)) => (core.input)(it, index.into()),
@@ -256,6 +266,8 @@ impl Binding for CApi<'_> {
             }
             Step::TakeView { view, on, tensor, overrun } => {
                 let made = self.view(on, tensor).map(|(data, bytes)| (data, bytes + usize::from(overrun)));
+                self.kept_tensors.extend(self.tensor(on, tensor).map(|object| ((on, tensor), object)));
+
                 keep(&mut self.views, view, made)
             }
             Step::Race { ref left, ref right, rounds } => {

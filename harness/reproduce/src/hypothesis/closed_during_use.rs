@@ -55,6 +55,22 @@ fn trials(scene: &Scene) -> Vec<Trial> {
         ),
         scene.trial(Phase::Close, "The interpreter is closed twice.", scene.created().delete().delete()),
     ];
+    // While the closed interpreter's blocks stay readable, such a tensor looks just like one that was never allocated.
+    if scene.phone.is_some_and(|phone| phone.keeps_freed_blocks) {
+        let kept = |tensor| with_buffer(tensor).take_view(tensor).delete().copy(tensor);
+        trials.extend([
+            scene.trial(
+                Phase::Copy,
+                "An input's tensor is kept, and filled after the interpreter is closed.",
+                kept(input),
+            ),
+            scene.trial(
+                Phase::Copy,
+                "An output's tensor is kept, and read after the interpreter is closed.",
+                kept(output),
+            ),
+        ]);
+    }
     // The heap of a phone leaves a small block as it was, until the block is used again or its tag is changed.
     if let Some(strict) = scene.on_phone(|phone| phone.keeps_freed_blocks = false).filter(|it| it.phone != scene.phone)
     {

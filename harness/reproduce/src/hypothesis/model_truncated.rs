@@ -1,6 +1,6 @@
 //! The model's file is cut short while it is mapped. A file that was short from the start is `model_invalid`'s to try.
 
-use case::{Length, Rule, Steps};
+use case::{Length, Rule, Step, Steps};
 use triage::Phase;
 
 use super::test::{Kotlin, Test};
@@ -21,27 +21,20 @@ fn trials(scene: &Scene) -> Vec<Trial> {
     if !scene.report.is_crash() {
         return super::model_invalid::TEST.trials(scene);
     }
+    // Where the file ends decides which load faults, and only offsets can tell those apart.
+    let half = scene.subject.file_bytes.filter(|_| scene.report.own_library().is_some()).map(|bytes| bytes / 2);
+    let ends = [Some((0, "truncated")), half.and_then(|half| Some((half.try_into().ok()?, "cut to half")))];
+    ends.into_iter().flatten().flat_map(|(keep, how)| cut_at_each_time(scene, keep, how)).collect()
+}
+
+fn cut_at_each_time(scene: &Scene, keep: u32, how: &str) -> [Trial; 4] {
+    let cut = |steps: Steps| steps.then(Step::TruncateModel { model: 0, keep });
+    let trial = |phase, when, steps| scene.trial(phase, &format!("The model's file is {how} {when}."), steps);
     let mapped = Steps::new().map_model(0, Length::Whole);
-    vec![
-        scene.trial(
-            Phase::Invoke,
-            "The model's file is truncated before a run.",
-            scene.ready().truncate_model().invoke(),
-        ),
-        scene.trial(
-            Phase::Invoke,
-            "The model's file is truncated between two runs.",
-            scene.ready().invoke().truncate_model().invoke(),
-        ),
-        scene.trial(
-            Phase::Allocate,
-            "The model's file is truncated before tensors are allocated.",
-            scene.created().truncate_model().allocate(),
-        ),
-        scene.trial(
-            Phase::Load,
-            "The model's file is truncated before the interpreter is made.",
-            mapped.truncate_model().create(scene.options),
-        ),
+    [
+        trial(Phase::Invoke, "before a run", cut(scene.ready()).invoke()),
+        trial(Phase::Invoke, "between two runs", cut(scene.ready().invoke()).invoke()),
+        trial(Phase::Allocate, "before tensors are allocated", cut(scene.created()).allocate()),
+        trial(Phase::Load, "before the interpreter is made", cut(mapped).create(scene.options)),
     ]
 }

@@ -176,11 +176,13 @@ impl Crash {
 
     /// Finds the fault address in the two ranges of the step's copy.
     pub(super) fn locate(&mut self, kind: StepKind, facts: &Facts) {
-        let (Some(Hex(address)), Some(tensor), Some(buffer)) = (self.fault_address, &facts.tensor, facts.buffer) else {
-            return;
-        };
-        let (source, destination) =
-            if kind.copies_in() { (buffer.address, tensor.address) } else { (tensor.address, buffer.address) };
+        let (Some(Hex(address)), Some(buffer)) = (self.fault_address, facts.buffer) else { return };
+        // A deleted interpreter cannot be asked about its tensor, but a copy that faults at null has shown its address.
+        let is_in_memcpy = self.frames.first().is_some_and(|frame| frame.function.as_deref() == Some("memcpy"));
+        let shown = (is_in_memcpy && address == 0 && buffer.address != 0).then_some(0);
+        let Some(tensor) = facts.tensor.as_ref().map(|tensor| tensor.address).or(shown) else { return };
+        let (source, destination) = if kind.copies_in() { (buffer.address, tensor) } else { (tensor, buffer.address) };
+
         let sides = [(Side::Source, Access::Read, source), (Side::Destination, Access::Write, destination)];
         for (side, access, start) in sides {
             if let Some(offset) = address.checked_sub(start).filter(|&offset| offset < buffer.claimed) {
