@@ -48,8 +48,8 @@ impl Steps {
         self.then(Step::UnmapModel { model: 0, bytes_only: true })
     }
 
-    pub fn truncate_model(self) -> Self {
-        self.then(Step::TruncateModel { model: 0, keep: 0 })
+    pub fn truncate_model(self, keep: u32) -> Self {
+        self.then(Step::TruncateModel { model: 0, keep })
     }
 
     pub fn create(self, options: InterpreterOptions) -> Self {

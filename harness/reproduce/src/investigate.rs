@@ -343,11 +343,7 @@ impl Investigation<'_> {
             self.findings.undecided.extend(hypothesis.map(|id| Tried::undecided(id, &attempt, Reason::NotRepeated)));
             return Ok(());
         };
-        // Two threads can take memory from under any load of a kernel, and so now and then give another mistake's offsets.
-        if attempt.offsets.is_some() && case.has_race() && 2 * last.odds.hits < last.odds.runs {
-            self.findings.undecided.extend(hypothesis.map(|id| Tried::undecided(id, &attempt, Reason::Race)));
-            return Ok(());
-        }
+
         case.expect = last.run.as_expectation();
         let twin = minimise::twin(self.target, &case, &last.run, None)?;
         let (shows, resemblance) = (attempt.trial.shows, Resemblance::of(report, &last.run));

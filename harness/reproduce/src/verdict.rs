@@ -30,6 +30,12 @@ pub enum Reason {
     TooLittleToCompare,
     #[strum(to_string = "A race may go wrong anywhere, or rarely.")]
     Race,
+    #[strum(
+        to_string = "These are the report's offsets, but any thread that takes a kernel's memory away can give them: \
+                     by a close, a resize or a release. `watch` tells those apart."
+    )]
+    AnyRace,
+
     #[strum(to_string = "Another model, allocator or timing could make that difference.")]
     Differs,
     #[strum(to_string = "It did so once, and never again.")]
@@ -143,6 +149,9 @@ pub(crate) fn judge(report: &Report, hypothesis: HypothesisId, test: &Test, clos
     }
     // A kernel crashes in the same function whatever has taken its memory away, and so that name singles out no mistake.
     let is_singled_out = !is_inside_kernel(&report.frames) || closest.resemblance.is_telling_beyond_function();
+    if closest.is_convincing() && closest.offsets.is_some() && closest.trial.case.has_race() {
+        return Verdict::Undecided(Reason::AnyRace);
+    }
     if closest.is_convincing() && is_singled_out && is_suspected(report, hypothesis) {
         return Verdict::Reproduced;
     }

@@ -81,7 +81,7 @@ fn trials(scene: &Scene) -> Vec<Trial> {
     trials
 }
 
-/// Only a sanitizer's report, or equal offsets, can tell this from the other ways in which a kernel loses its memory.
+/// Only a sanitizer's report can tell this from the other ways in which a kernel loses its memory. Equal offsets point to a race.
 fn closed_in_mid_run(scene: &Scene) -> Trial {
     let scene = if scene.subject.is_users() { scene.clone() } else { scene.on(Subject::convolution([1, 64, 64, 4])) };
     // The closing thread first runs an interpreter of its own, by when the other is in the midst of its runs.

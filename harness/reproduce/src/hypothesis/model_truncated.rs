@@ -1,6 +1,6 @@
 //! The model's file is cut short while it is mapped. A file that was short from the start is `model_invalid`'s to try.
 
-use case::{Length, Rule, Step, Steps};
+use case::{Length, Rule, Steps};
 use triage::Phase;
 
 use super::test::{Kotlin, Test};
@@ -28,13 +28,12 @@ fn trials(scene: &Scene) -> Vec<Trial> {
 }
 
 fn cut_at_each_time(scene: &Scene, keep: u32, how: &str) -> [Trial; 4] {
-    let cut = |steps: Steps| steps.then(Step::TruncateModel { model: 0, keep });
     let trial = |phase, when, steps| scene.trial(phase, &format!("The model's file is {how} {when}."), steps);
     let mapped = Steps::new().map_model(0, Length::Whole);
     [
-        trial(Phase::Invoke, "before a run", cut(scene.ready()).invoke()),
-        trial(Phase::Invoke, "between two runs", cut(scene.ready().invoke()).invoke()),
-        trial(Phase::Allocate, "before tensors are allocated", cut(scene.created()).allocate()),
-        trial(Phase::Load, "before the interpreter is made", cut(mapped).create(scene.options)),
+        trial(Phase::Invoke, "before a run", scene.ready().truncate_model(keep).invoke()),
+        trial(Phase::Invoke, "between two runs", scene.ready().invoke().truncate_model(keep).invoke()),
+        trial(Phase::Allocate, "before tensors are allocated", scene.created().truncate_model(keep).allocate()),
+        trial(Phase::Load, "before the interpreter is made", mapped.truncate_model(keep).create(scene.options)),
     ]
 }
