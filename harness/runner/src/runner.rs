@@ -219,7 +219,11 @@ impl Runner {
 impl Execute for Runner {
     fn run_within(&mut self, case: &Case, limit: Duration) -> Result<Run> {
         let timeout = limit.min(self.timeout());
-        let mut run = self.run_once(case, timeout)?;
+        let mut run = match self.run_once(case, timeout) {
+            // A short limit is meant for the case. On a busy machine the agent can need longer than that to start.
+            Err(Failure::Environment(_)) if timeout < self.timeout() => self.run_once(case, self.timeout())?,
+            run => run?,
+        };
         if run.blame == Some(Blame::Runtime) && self.is_models_fault(case, &run, timeout)? {
             run.blame = Some(Blame::Model);
         }

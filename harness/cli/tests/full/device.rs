@@ -63,6 +63,15 @@ fn each_way_that_a_case_can_end_comes_through_each_link() {
 }
 
 #[test]
+fn an_apps_library_runs_on_the_device() {
+    let (case, apk) = (regression("buffer-released"), crate::support::android::apk());
+    let answer = json_of(0, &mut guest().command(ADB, &[&"run", &case, &"--runtime", &apk]));
+    let result = &answer["results"][0];
+    is_the_guest(&result["device"]);
+    assert_eq!(json!([result["outcome"], result["runtime"]["version"]]), json!(["crash", "2.23.0"]));
+}
+
+#[test]
 fn a_file_of_any_name_is_sent_once_and_again_if_it_was_cut_short() {
     let (guest, scratch) = (guest(), Scratch::new());
     let model = scratch.named("a \"b\" 'c' $(touch pwned);.tflite", &model_bytes(&[7]));

@@ -161,7 +161,7 @@ fn general(id: HypothesisId) -> Advice {
         CpuLayout => Advice {
             summary: "The library misreads a processor whose cores are of two kinds, or partly offline",
             check: "See whether the crashes share a chip. On such a phone, compare `present` with `online` in /sys/devices/system/cpu.",
-            fix: "Use a newer runtime.  To see that it is rid of the fault, run the case with --runtime and its AAR.",
+            fix: "Use a newer runtime. To see that it is rid of the fault, run the case with --runtime and its AAR.",
         },
         GpuDriver => Advice {
             summary: "The crash is in the GPU path, not in the interpreter",
