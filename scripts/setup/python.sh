@@ -64,6 +64,6 @@ need_cpython() {
 
 # need_release ARCH RUNTIME: one of Google's wheels, and a Python for it. Nothing is compiled.
 need_release() {
-  need_cpython "$1"
   provide "wheels/$2-$1" "$(pins "$2" | digest)" install_wheels "$2" "$1"
+  need_cpython "$1"
 }
