@@ -21,8 +21,7 @@ case ${1:-} in
 criterion) scripts/setup.sh host-guard{,@2.14} host-asan arm64-asan arm64-guard ;;
 speed | edges | green | memory) scripts/setup.sh fuzz host-asan ;;
 planted) scripts/setup.sh fuzz host-asan host-asan@2.14 host-noarena@2.14 ;;
-founding) scripts/setup.sh arm64-guard ;;
-campaign | watch) ;;
+campaign | founding | watch) ;;
 verdicts)
   # Whoever names another command to judge has set up the runtimes already.
   [ -n "${VERDICTS_COMMAND:-}" ] || scripts/setup.sh arm64-guard python example-app

@@ -106,7 +106,10 @@ row_campaign() {
 
 row_founding() {
   local run side command times
-  set_up_earlier arm64-guard
+  # With the other two, each release also makes its bundle in Java and asks a sanitizer.
+  local parts=(arm64-guard host-asan java-asan)
+  scripts/setup.sh "${parts[@]}"
+  set_up_earlier "${parts[@]}"
   for run in 1 2 3; do
     for side in ours theirs; do
       command=$repro

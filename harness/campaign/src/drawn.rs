@@ -112,7 +112,7 @@ impl Shared<'_> {
     }
 
     fn work(&self, mut runner: Runner, stops: &Sender<Stop>) -> Result<()> {
-        runner.share_process(true);
+        runner.share_process();
         for number in 1.. {
             let Some((place, mut case, is_planned)) = self.next_case().filter(|_| !self.is_over.load(Relaxed)) else {
                 break;

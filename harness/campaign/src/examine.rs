@@ -133,9 +133,9 @@ impl Examiner<'_> {
         let is_accepted = self.settings.baseline.entry_for(&seen).is_some() && !original.model.is_variant();
         let budget = if is_accepted { 0 } else { BUDGET.min(BUDGET_TIME.div_duration_f64(first.slowest) as usize) };
         // Most candidates do not fail, and a new process for each would take most of the time.
-        self.runner.share_process(true);
+        self.runner.share_process();
         let shrunk = self.minimiser().shrink(original, first, budget, |_| ());
-        self.runner.share_process(false);
+        self.runner.stop_sharing();
         let case = shrunk?.case;
         let mut as_met = runner::minimise::as_executed(original, run);
         as_met.expect = run.as_expectation();

@@ -277,6 +277,11 @@ impl Launcher {
         self.residents.clear();
     }
 
+    /// Ends their copies alone, which is far quicker than to start them again.
+    pub(crate) fn end_copies(&mut self, timeout: Duration) {
+        self.residents.retain(|_, resident| resident.end_copy(timeout));
+    }
+
     /// Starts an agent, gives it the request, and hears it out.
     pub(crate) fn converse(&mut self, mut request: Request, timeout: Duration) -> Result<Transcript> {
         // A JVM does not survive a fork.

@@ -33,8 +33,16 @@ impl Resident {
 
     /// `None` if the agent itself has gone. After that, or a transcript with no status, it is of no further use.
     pub(crate) fn converse(&mut self, request: &Request, timeout: Duration) -> Result<Option<Transcript>> {
-        let line = serde_json::to_string(request).or_bad_input()? + "\n";
-        if self.requests.write_all(line.as_bytes()).is_err() {
+        self.answer_to(serde_json::to_string(request).or_bad_input()?, timeout)
+    }
+
+    /// Ends any copy that waits for another case, with a line that is no request. Says whether the agent is of further use.
+    pub(crate) fn end_copy(&mut self, timeout: Duration) -> bool {
+        matches!(self.answer_to(String::new(), timeout), Ok(Some(Transcript { status: Some(_), .. })))
+    }
+
+    fn answer_to(&mut self, line: String, timeout: Duration) -> Result<Option<Transcript>> {
+        if self.requests.write_all((line + "\n").as_bytes()).is_err() {
             return Ok(None);
         }
         let (mut clock, mut events) = (Clock::new(timeout), Vec::from_iter(self.hello.clone()));

@@ -63,8 +63,14 @@ impl Runner {
 
     /// Like `reuse_agent`, and one copy then runs case after case, until one ends it. A fault may be due to an earlier
     /// case, and so has to be seen again without sharing.
-    pub fn share_process(&mut self, shares: bool) {
-        (self.launcher.reuses_agent, self.shares_process) = (true, shares);
+    pub fn share_process(&mut self) {
+        (self.launcher.reuses_agent, self.shares_process) = (true, true);
+    }
+
+    /// Every later case has a copy of its own again.
+    pub fn stop_sharing(&mut self) {
+        self.shares_process = false;
+        self.launcher.end_copies(self.timeout());
     }
 
     /// The next case gets a new agent.

@@ -3,10 +3,13 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
+use case::{Binding, Case};
+use models::{Element, Graph, Model, Synthetic};
+use runner::{Detector, Execute, Job, Kit, Outcome, Profile, Runner, RuntimeChoice, Settings};
 use serde_json::json;
 
 use crate::support::campaign::fuzz;
-use crate::support::{Scratch, checkout, count, model_bytes, planted_from, planted_in};
+use crate::support::{Scratch, checkout, count, model_bytes, planted, planted_from, planted_in};
 
 const ARCH: &str = std::env::consts::ARCH;
 
@@ -53,4 +56,25 @@ fn a_worker_survives_a_failed_check_and_the_finding_has_the_whole_report() {
     let crashes = std::fs::read_to_string(out.join("processes")).unwrap();
     let processes: BTreeSet<&str> = crashes.lines().collect();
     assert!(crashes.lines().count() > processes.len() && count(&found["times_met"]) > 1, "{crashes}");
+}
+
+#[test]
+fn a_case_inherits_nothing_once_the_process_is_no_longer_shared() {
+    /// The planted fault is in the next invoke of a process.
+    const CLEAN_INVOKES: usize = 499;
+    let scratch = Scratch::new();
+    let runtime = Some(RuntimeChoice::Library(planted(&scratch, "crash_in_a_long_process")));
+    let settings = Settings { runtime, ..Settings::new(Kit { folders: vec![checkout(".kit")], ..Kit::default() }) };
+    let mut runner =
+        Runner::new(Profile::of_host(Detector::Guard).unwrap(), &settings, Job::through(Binding::C)).unwrap();
+    let case = Case::plain_use(&Model::Synthetic(Synthetic::new(Graph::Increment, Element::Float32, vec![1])));
+
+    for (keeps_sharing, last) in [(true, Outcome::Crash), (false, Outcome::Clean)] {
+        runner.share_process();
+        (0..CLEAN_INVOKES).for_each(|_| assert_eq!(runner.run(&case).unwrap().outcome, Outcome::Clean));
+        if !keeps_sharing {
+            runner.stop_sharing();
+        }
+        assert_eq!(runner.run(&case).unwrap().outcome, last);
+    }
 }

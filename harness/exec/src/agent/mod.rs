@@ -91,10 +91,12 @@ pub fn main() {
 
 fn serve() -> Result<(), Box<dyn std::error::Error>> {
     let runtime = Runtime::load()?;
-    emit(&runtime.hello()?);
+    let hello = runtime.hello()?;
+    emit(&hello);
+    signals::install()?;
 
     let stay = |_| {
-        warm_up(&runtime)?;
+        warm_up(&runtime, matches!(hello, Event::Hello { has_xnnpack: true, .. }))?;
         resident::Copy::make()
     };
     let mut copy = std::env::var_os(RESIDENT).map(stay).transpose()?;
@@ -108,7 +110,6 @@ fn serve() -> Result<(), Box<dyn std::error::Error>> {
         emit_from_stack(&Event::OutOfMemory);
         exit_now()
     });
-    signals::install()?;
     loop {
         answer(&runtime, &request)?;
         let Some(copy) = copy.as_mut().filter(|_| request.shares_process) else { return Ok(()) };
@@ -119,9 +120,15 @@ fn serve() -> Result<(), Box<dyn std::error::Error>> {
 
 /// Runs the smallest case there is, so that no copy has to do again what happens only once: under QEMU, that is to translate
 /// the code.
-fn warm_up(runtime: &Runtime) -> Result<(), Box<dyn std::error::Error>> {
-    if matches!(runtime, Runtime::Library(_)) && std::env::var_os(WARM_UP).is_some() {
-        let case = Case::plain_use(&Model::Synthetic(Synthetic::new(Graph::Increment, Element::Float32, vec![1])));
+fn warm_up(runtime: &Runtime, has_xnnpack: bool) -> Result<(), Box<dyn std::error::Error>> {
+    if !matches!(runtime, Runtime::Library(_)) || std::env::var_os(WARM_UP).is_none() {
+        return Ok(());
+    }
+    // QEMU drops all that it has translated when a process starts its first thread, as each copy would.
+    std::thread::spawn(|| ()).join().expect("that thread does nothing");
+    for xnnpack in [false, has_xnnpack] {
+        let mut case = Case::plain_use(&Model::Synthetic(Synthetic::new(Graph::Increment, Element::Float32, vec![1])));
+        case.set_xnnpack(xnnpack);
         let case: Case = serde_json::from_str(&serde_json::to_string(&case)?)?;
         execute_through(runtime.bind(&case)?, &case, false, &mut |event| _ = serde_json::to_string(&event))?;
     }
