@@ -17,13 +17,18 @@ const REDRAWS: u32 = 8;
 
 type Vary = fn(Option<Case>, u32, Source) -> Case;
 
+/// Decides both whether a mutant grows and whether it gets a comparison. So by default one that grows is compared,
+/// which alone shows that two tensors overlap.
+fn turn_of(seed: u32) -> u32 {
+    seed >> 20
+}
+
 /// The mutation of `interp_copy`.
 pub fn vary_boundary(parent: Option<Case>, seed: u32, source: Source) -> Case {
     let mutant = generate::mutate(parent, seed, source);
     // The forms keep their shapes here, and a user's model may be slow.
     let can_grow = matches!(mutant.model, Model::Synthetic(_) | Model::Composed(_));
-    // These are among the seeds that get a comparison, which alone shows that two tensors overlap.
-    let grows = can_grow && (seed >> 20).is_multiple_of(GROWING_EVERY);
+    let grows = can_grow && turn_of(seed).is_multiple_of(GROWING_EVERY);
     grows.then(|| generate::growing(&mutant.model, seed)).flatten().unwrap_or(mutant)
 }
 
@@ -85,7 +90,7 @@ fn mutant_of(parent: Option<Case>, seed: u32, vary: Vary) -> Case {
         case = case.confined(reach, &ports);
     }
     case = case.starting_at_usual_shapes();
-    if (seed >> 20).checked_rem(settings.compare_every) == Some(0) {
+    if turn_of(seed).checked_rem(settings.compare_every) == Some(0) {
         case = generate::with_drawn_comparison(&case, seed).unwrap_or(case);
     }
     if !LIBRARY.has_xnnpack() && case.uses_xnnpack() {

@@ -58,6 +58,10 @@ fn fixed_model(u: &mut Unstructured) -> Result<Model> {
     if u.ratio(1, 4)? {
         return synthetic(u).map(Model::Synthetic);
     }
+    operator_model(u)
+}
+
+pub(crate) fn operator_model(u: &mut Unstructured) -> Result<Model> {
     let form = u.choose(forms())?;
     let constant = form.has_parameters() && u.ratio(1, 3)?;
     Ok(Model::Operator(OperatorModel { constant, ..OperatorModel::new(form.name, *u.choose(&form.elements)?) }))

@@ -46,13 +46,15 @@ pub fn mutate(parent: Option<Case>, seed: u32, source: Source) -> Case {
     let fits = |parent: &Case| source.has(&parent.model) && parent.binding.abilities().is_fuzzed;
     let starts_afresh = rng.next_u32().is_multiple_of(16);
     let is_plain = matches!(source, Source::Synthesised) && rng.next_u32().is_multiple_of(PLAIN_EVERY);
-    let mut draft = match parent.filter(|parent| fits(parent) && !starts_afresh) {
-        // A graph with known arithmetic is there for the calls around it.
-        parent if is_plain && !parent.as_ref().is_some_and(|it| matches!(it.model, Model::Synthetic(_))) => {
-            let own = parent.map(|parent| parent.model).filter(|_| rng.next_u32().is_multiple_of(2));
-            Draft::nearly_plain(own, u).expect("drawing a model needs no handle")
-        }
-        Some(parent) => {
+    let parent = parent.filter(|parent| fits(parent) && !starts_afresh);
+    // A graph with known arithmetic is there for the calls around it.
+    let suits_plain_run = |model: &Model| !matches!(model, Model::Synthetic(_));
+    let own = parent.as_ref().map(|parent| &parent.model);
+    let plain = (is_plain && own.is_none_or(suits_plain_run))
+        .then(|| own.filter(|_| rng.next_u32().is_multiple_of(2)).cloned().or_else(|| generate::model(u).ok()));
+    let mut draft = match (plain.flatten().filter(suits_plain_run), parent) {
+        (Some(model), _) => Draft::nearly_plain(model, u),
+        (None, Some(parent)) => {
             let subject = if let Source::Users(it) = source { it.clone() } else { Subject::synthesised(parent.model) };
 
             let mut draft = Draft { binding: parent.binding, subject, steps: parent.steps };
@@ -68,20 +70,26 @@ pub fn mutate(parent: Option<Case>, seed: u32, source: Source) -> Case {
             }
             draft
         }
-        None => Draft::fresh(source, u).expect("drawing a model needs no handle"),
+        (None, None) => Draft::fresh(source, u).expect("drawing a model needs no handle"),
     };
     draft.tidy();
     Case::new(draft.binding, draft.subject.model, draft.steps)
 }
 
-/// Like `mutate`, but half the time it keeps the steps on an operator model, and makes a variant of the model.
+/// Like `mutate`, but it often makes a variant of an operator model: of the parent's, with its steps, or of any form.
 pub fn mutate_variants(parent: Option<Case>, seed: u32, source: Source) -> Case {
     let entropy = entropy(&mut SmallRng::seed_from_u64(seed.into()));
     let u = &mut Unstructured::new(&entropy);
-    let varied = parent.as_ref().filter(|it| source.has(&it.model) && seed.is_multiple_of(2)).and_then(|parent| {
-        let Model::Operator(mut model) = parent.model.clone() else { return None };
+    let original = match seed % 16 {
+        // The corpus has few inputs on most forms, and many on those that have been varied already.
+        1 if matches!(source, Source::Synthesised) => generate::operator_model(u).ok().map(|it| Case::plain_use(&it)),
+        turn if turn.is_multiple_of(2) => parent.clone().filter(|parent| source.has(&parent.model)),
+        _ => None,
+    };
+    let varied = original.and_then(|original| {
+        let Model::Operator(mut model) = original.model else { return None };
         (0..*u.choose(&[1, 1, 1, 2]).ok()?).try_for_each(|_| model.vary(u)).ok()?;
-        Some(Case::new(parent.binding, Model::Operator(model), parent.steps.clone()))
+        Some(Case::new(original.binding, Model::Operator(model), original.steps))
     });
     varied.filter(|case| case.model.validate().is_ok()).unwrap_or_else(|| mutate(parent, seed, source))
 }
@@ -165,30 +173,20 @@ impl Draft {
     }
 
     fn fresh(source: Source, u: &mut Unstructured) -> Result<Self> {
-        Draft::empty(source, u)?.filled(u)
-    }
-
-    fn filled(mut self, u: &mut Unstructured) -> Result<Self> {
-        for position in 0..u.int_in_range(6..=if self.subject.has_known_outputs() { 20 } else { 10 })? {
-            let _ = self.insert(position, u);
+        let mut draft = Draft::empty(source, u)?;
+        for position in 0..u.int_in_range(6..=if draft.subject.has_known_outputs() { 20 } else { 10 })? {
+            let _ = draft.insert(position, u);
         }
-        Ok(self)
+        Ok(draft)
     }
 
-    /// On this model, or else on a new one. A graph with known arithmetic gets any steps.
-    fn nearly_plain(model: Option<Model>, u: &mut Unstructured) -> Result<Self> {
-        let model = model.map_or_else(|| generate::model(u), Ok)?;
+    fn nearly_plain(model: Model, u: &mut Unstructured) -> Self {
         let steps = Case::plain_use(&model).steps;
         let mut draft = Draft { binding: Binding::C, subject: Subject::synthesised(model), steps };
-        if draft.subject.has_known_outputs() {
-            draft.binding = draft.subject.binding(u)?;
-            draft.steps.clear();
-            return draft.filled(u);
-        }
-        let change = *u.choose(&[Change::AddResizes, Change::AddResizes, Change::Operands, Change::RunAgain])?;
+        let change = u.choose(&[Change::AddResizes, Change::AddResizes, Change::Operands, Change::RunAgain]);
         // A model may have no inputs.
-        let _ = draft.make(Change::Interpreter, 0, u).and_then(|()| draft.make(change, 0, u));
-        Ok(draft)
+        let _ = draft.make(Change::Interpreter, 0, u).and_then(|()| draft.make(*change?, 0, u));
+        draft
     }
 
     fn tidy(&mut self) {

@@ -14,14 +14,13 @@ fn dynamic_size(u: &mut Unstructured) -> Result<i32> {
     if u.ratio(1, 6)? { u.choose(&[15, 16, 17, 31, 32, 33, 63, 65]).copied() } else { u.int_in_range(1..=9) }
 }
 
-/// Resizes that the model declares. Dynamic dimensions of one size change in step, as those of a batch must.
-pub(crate) fn declared_resizes(on: Handle, ports: &[Port], u: &mut Unstructured) -> Result<Vec<Step>> {
-    let sizes: Vec<i32> =
-        ports.iter().flat_map(|port| port.dynamic_axes.iter().map(|&axis| port.shape[axis])).collect();
-    let mut changes = BTreeMap::new();
-    for _ in 0..u.int_in_range(1..=2)? {
-        changes.insert(*u.choose(&sizes)?, dynamic_size(u)?);
-    }
+/// The size of each dynamic dimension.
+pub(crate) fn dynamic_sizes(ports: &[Port]) -> Vec<i32> {
+    ports.iter().flat_map(|port| port.dynamic_axes.iter().map(|&axis| port.shape[axis])).collect()
+}
+
+/// Dynamic dimensions of one size change in step, as those of a batch must. `changes` has the new size for the model's own.
+pub(crate) fn resizes_in_step(on: Handle, ports: &[Port], changes: &BTreeMap<i32, i32>) -> Vec<Step> {
     let resize = |(input, port): (usize, &Port)| {
         let mut shape = port.shape.clone();
         for &axis in &port.dynamic_axes {
@@ -29,7 +28,16 @@ pub(crate) fn declared_resizes(on: Handle, ports: &[Port], u: &mut Unstructured)
         }
         (shape != port.shape).then_some(Step::Resize { on, input: input as u8, shape })
     };
-    Ok(ports.iter().enumerate().take(8).filter_map(resize).collect())
+    ports.iter().enumerate().take(8).filter_map(resize).collect()
+}
+
+/// Resizes that the model declares.
+pub(crate) fn declared_resizes(on: Handle, ports: &[Port], u: &mut Unstructured) -> Result<Vec<Step>> {
+    let (sizes, mut changes) = (dynamic_sizes(ports), BTreeMap::new());
+    for _ in 0..u.int_in_range(1..=2)? {
+        changes.insert(*u.choose(&sizes)?, dynamic_size(u)?);
+    }
+    Ok(resizes_in_step(on, ports, &changes))
 }
 
 /// Resizes one input, or several in step with each other: those of one shape, or every dimension of one size.

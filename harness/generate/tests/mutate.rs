@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use case::{Case, Step, StepKind, limits};
 use generate::{Source, mutate};
-use models::{Element, Graph, Model, forms};
+use models::{Composed, Element, Graph, Model, forms};
 use strum::VariantArray;
 
 /// A line of descendants, the same on every run.
@@ -94,4 +94,13 @@ fn a_growing_case_is_valid_and_only_grows_what_its_model_declares() {
         }
     }
     assert!(grown > 500, "{grown}");
+}
+
+#[test]
+fn a_pooled_model_is_valid_and_reduces_what_another_operator_gives() {
+    for seed in 0..300 {
+        let model = Composed::draw_pooled(seed);
+        assert!(model.nodes().len() > 1 && model.operators().contains(&"REDUCE_MAX"), "{model:?}");
+        Case::plain_use(&Model::Composed(model)).validate().unwrap();
+    }
 }

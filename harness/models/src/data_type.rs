@@ -24,6 +24,7 @@ pub enum DataType {
     Uint32,
     Uint64,
     Int4,
+    Bfloat16,
 }
 
 impl From<Element> for DataType {
@@ -60,6 +61,7 @@ impl DataType {
             DataType::Uint32 => TensorType::UINT32,
             DataType::Uint64 => TensorType::UINT64,
             DataType::Int4 => TensorType::INT4,
+            DataType::Bfloat16 => TensorType::BFLOAT16,
         }
     }
 
@@ -69,7 +71,7 @@ impl DataType {
             DataType::Float32 => Element::Float32,
             DataType::Uint8 => Element::Uint8,
             DataType::Int8 | DataType::Int4 => Element::Int8,
-            DataType::Int16 | DataType::Uint16 | DataType::Float16 => Element::Int16,
+            DataType::Int16 | DataType::Uint16 | DataType::Float16 | DataType::Bfloat16 => Element::Int16,
             DataType::Int32 | DataType::Uint32 => Element::Int32,
             DataType::Int64 | DataType::Uint64 | DataType::Float64 => Element::Int64,
             DataType::Bool => Element::Bool,

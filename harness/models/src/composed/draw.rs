@@ -43,6 +43,20 @@ impl Composed {
             }
         }
     }
+
+    /// One or two operators, and then the greatest of their values. As with a classifier that pools a whole image,
+    /// larger inputs make only the tensors inside it larger.
+    pub fn draw_pooled(seed: u64) -> Composed {
+        let rng = &mut SmallRng::seed_from_u64(seed);
+        loop {
+            let count = rng.random_range(1..=2);
+            let mut draft = Draft::with_inputs(vec![first_input(rng)], rng);
+            (0..count).for_each(|_| draft.grow());
+            if let Some(model) = draft.attempt(Draft::pool).then(|| draft.finish()).flatten() {
+                return model;
+            }
+        }
+    }
 }
 
 /// An image, a sequence, a batch of vectors or a video, as apps have them.
@@ -130,6 +144,14 @@ impl<'a> Draft<'a> {
     pub(super) fn grow_from(&mut self, name: &str) -> Option<String> {
         let is_added = (0..ATTEMPTS).any(|_| self.attempt(|draft| draft.add_to(name)));
         self.model.operators.last().filter(|_| is_added).map(|node| node.gives[0].clone())
+    }
+
+    /// Reduces the newest tensor over all its axes.
+    fn pool(&mut self) -> Fit<()> {
+        let newest = self.model.results().last().ok_or(Misfit::Needs("an operator"))?.clone();
+        let axes = (0..self.builder.find(&newest)?.rank() as i8).collect();
+        let greatest = Operation::Reduce { operator: Builtin(BuiltinOperator::REDUCE_MAX), axes, keep_dims: false };
+        self.add(greatest, vec![newest], Range::Usual).map(drop)
     }
 
     fn add_to(&mut self, name: &str) -> Fit<()> {

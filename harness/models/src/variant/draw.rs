@@ -39,7 +39,7 @@ fn draw(form: &Form, u: &mut Unstructured) -> Result<Edit> {
     let mut options = form.options();
     options.retain(|field| !field.is_deprecated && field.holds != OptionType::Text);
 
-    Ok(match u.int_in_range(0..=23)? {
+    Ok(match u.int_in_range(0..=25)? {
         0..=5 if !options.is_empty() => {
             let field = u.choose(&options)?;
             Edit::SetOption { name: field.name.into(), value: option_value(field, u)? }
@@ -66,7 +66,12 @@ fn draw(form: &Form, u: &mut Unstructured) -> Result<Edit> {
             let to = *u.choose(&[DataType::Int8, DataType::Int8, DataType::Uint8, DataType::Int4])?;
             Edit::SetType { tensors: Tensors::Weights, to }
         }
-        _ => Edit::ReplaceOptions(u.choose(BuiltinOptions::MEMBERS)?.name().into()),
+        23 => Edit::ReplaceOptions(u.choose(BuiltinOptions::MEMBERS)?.name().into()),
+        // Most kernels that take indices have a second copy of themselves for the wider kind.
+        _ => {
+            let parameters: Vec<_> = form.main().tensors.iter().filter(|tensor| tensor.is_parameter()).collect();
+            Edit::SetType { tensors: Tensors::Named(u.choose(&parameters)?.name.into()), to: DataType::Int64 }
+        }
     })
 }
 
