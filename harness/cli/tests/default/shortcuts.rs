@@ -9,7 +9,7 @@ use runner::{Detector, Execute, Job, Kit, Outcome, Profile, Runner, RuntimeChoic
 use serde_json::json;
 
 use crate::support::campaign::fuzz;
-use crate::support::{Scratch, checkout, count, model_bytes, planted, planted_from, planted_in};
+use crate::support::{Scratch, checkout, count, model_bytes, planted_from, planted_in};
 
 const ARCH: &str = std::env::consts::ARCH;
 
@@ -63,10 +63,10 @@ fn a_case_inherits_nothing_once_the_process_is_no_longer_shared() {
     /// The planted fault is in the next invoke of a process.
     const CLEAN_INVOKES: usize = 499;
     let scratch = Scratch::new();
-    let runtime = Some(RuntimeChoice::Library(planted(&scratch, "crash_in_a_long_process")));
+    let runtime = Some(RuntimeChoice::Library(planted_in(&scratch, "crash_in_a_long_process", ARCH, "asan")));
     let settings = Settings { runtime, ..Settings::new(Kit { folders: vec![checkout(".kit")], ..Kit::default() }) };
     let mut runner =
-        Runner::new(Profile::of_host(Detector::Guard).unwrap(), &settings, Job::through(Binding::C)).unwrap();
+        Runner::new(Profile::of_host(Detector::Asan).unwrap(), &settings, Job::through(Binding::C)).unwrap();
     let case = Case::plain_use(&Model::Synthetic(Synthetic::new(Graph::Increment, Element::Float32, vec![1])));
 
     for (keeps_sharing, last) in [(true, Outcome::Crash), (false, Outcome::Clean)] {
