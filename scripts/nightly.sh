@@ -60,15 +60,15 @@ check() {
   step regressions run "$cases" "${common[@]}"
 }
 
-# bundle_each PUBLIC_CAMPAIGN FOLDER
+# bundle_each PUBLIC_RESULTS CAMPAIGN FOLDER: of the findings that are public. Only the campaign's own case leads to its model.
 bundle_each() {
   local case id
   for case in "$1"/findings/*.ron; do
     id=$(basename "$case" .ron)
-    if "$repro" export "$case" "${common[@]}" --out "$private/bundle" >&2; then
-      mkdir -p "$2"
-      mv "$private/bundle/repro.zip" "$2/$id.zip"
-      mv "$private/bundle/ISSUE.md" "$2/$id.md"
+    if "$repro" export "$2/findings/$id.ron" "${common[@]}" --out "$private/bundle" >&2; then
+      mkdir -p "$3"
+      mv "$private/bundle/repro.zip" "$3/$id.zip"
+      mv "$private/bundle/ISSUE.md" "$3/$id.md"
     fi
     rm -rf "$private/bundle"
   done
@@ -88,7 +88,7 @@ shard() {
     kept=("$work"/set-aside/*)
     [[ $name != kernels || ${#kept[@]} = 0 ]] || echo 3 >"$results/shard-$1/$name.status"
     [ ! -d "$work/corpus" ] || cp -R "$work/corpus" "$results/shard-$1/$name-corpus"
-    [ "$name" = kernels ] || bundle_each "$results/shard-$1/$name" "$results/shard-$1/bundles"
+    [ "$name" = kernels ] || bundle_each "$results/shard-$1/$name" "$work" "$results/shard-$1/bundles"
   done
 }
 
