@@ -89,10 +89,13 @@ int TfLiteInterpreterInvoke(void *interpreter) {
   void *block = malloc(100);
   free(hidden(block));
   free(hidden(block));
-#elif defined(failed_check_with_process)
+#elif defined(failed_check_with_process) || defined(failed_check_holding_memory)
   if (status == 0 && TfLiteTensorByteSize(TfLiteInterpreterGetOutputTensor(interpreter, 0)) == 4) {
     FILE *processes = getenv("TFLITE_REPRO_WORKER") ? fopen("processes", "a") : NULL;
     if (processes) fprintf(processes, "%d\n", getpid()), fclose(processes);
+#ifdef failed_check_holding_memory
+    if (processes) memset(hidden(malloc(600 << 20)), 1, 600 << 20);
+#endif
     /* What instrumented code does in the place of a read past a block. */
     __asan_report_load4((char *)malloc(40) + 40);
   }

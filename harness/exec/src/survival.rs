@@ -9,6 +9,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::LazyLock;
 
 use nix::libc;
+use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
 
 use crate::agent::access::is_write;
@@ -18,6 +19,8 @@ use crate::library::module_at;
 use crate::stack::callers_of;
 
 const FRAMES: usize = 32;
+/// A call that is given up never frees its own blocks. So a worker that has been larger than this leaves the crash to its spare.
+const MOST_MIB: i64 = 512;
 
 unsafe extern "C" {
     fn tflite_repro_attempt(call: unsafe extern "C" fn(*mut c_void), data: *mut c_void) -> bool;
@@ -112,6 +115,7 @@ fn give_up(mut crash: Crash, innermost: usize) {
     if !IS_IN_ATTEMPT.replace(false)
         || std::thread::panicking()
         || threads().is_none_or(|now| Some(now) != *OWN_THREADS)
+        || !getrusage(UsageWho::RUSAGE_SELF).is_ok_and(|usage| usage.max_rss() >> 10 <= MOST_MIB)
     {
         return;
     }

@@ -59,6 +59,18 @@ fn a_worker_survives_a_failed_check_and_the_finding_has_the_whole_report() {
 }
 
 #[test]
+fn a_spare_takes_over_from_a_crash_that_holds_much_memory() {
+    let scratch = Scratch::new();
+    let library = planted_in(&scratch, "failed_check_holding_memory", ARCH, "asan");
+    let (model, out) = (scratch.file("m.tflite", model_bytes(&[3])), scratch.path("out"));
+    fuzz(1, &out, &[&"--time=8", &"--runtime", &library, &"--model", &model]);
+
+    let crashes = std::fs::read_to_string(out.join("processes")).unwrap();
+    let processes: BTreeSet<&str> = crashes.lines().collect();
+    assert!(processes.len() > 1 && crashes.lines().count() == processes.len(), "{crashes}");
+}
+
+#[test]
 fn a_case_inherits_nothing_once_the_process_is_no_longer_shared() {
     /// The planted fault is in the next invoke of a process.
     const CLEAN_INVOKES: usize = 499;
