@@ -165,10 +165,9 @@ fn weights_that_a_planted_fault_needs_stay_out_and_the_answer_says_so() {
     let answer = json(0, &joined(&[&"export", &case, &"--out", &out], on_planted));
     assert_eq!(answer["model"]["left_out_because"], "the fault needs its real weights");
     assert_eq!(holding(&out, &1234.5f32.to_le_bytes()), [""; 0]);
-    assert_eq!(
-        [replay(&out, &[], Some(&library)), replay(&out, &[&scratch.path("private.tflite")], Some(&library))],
-        [2, 0]
-    );
+    assert_eq!(replay(&out, &[], Some(&library)), 2);
+    assert_eq!(replay(&out, &[&scratch.file("other.tflite", b"another file")], Some(&library)), 2);
+    assert_eq!(replay(&out, &[&scratch.path("private.tflite")], Some(&library)), 0);
 }
 
 #[test]

@@ -104,9 +104,9 @@ fn a_campaign_finds_a_known_fault_and_minimize_keeps_it() {
     let (guest, scratch) = (guest(), Scratch::new());
     let args: Args =
         &[&"fuzz", &"--time=600", &"--jobs=1", &"--seed=1", &"--no-operators", &"--reach=declared", &"--stop-at-first"];
-    let answer = json_of(0, guest.command(ADB, args).args(["--allow-known", KNOWN, "--out"]).arg(scratch.path("out")));
+    let answer = json_of(1, guest.command(ADB, args).args(["--allow-known", KNOWN, "--out"]).arg(scratch.path("out")));
     let found = &answer["findings"][0];
-    assert_eq!(json!([answer["profile"], found["known_as"]]), json!(["arm64-asan", KNOWN]));
+    assert_eq!(json!([answer["profile"], found["cause"]]), json!(["arm64-asan", "tflitec: not_allocated"]));
     is_the_guest(&answer["device"]);
     wait_until(|| !guest.runs_our_program());
     assert_eq!(guest.shell("find /data -name 'campaign-*'"), "");

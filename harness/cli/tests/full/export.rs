@@ -30,11 +30,10 @@ fn a_users_model_library_and_paths_stay_out_unless_asked_for() {
     for private in [&bytes[..], b"secret-app", b"$test", home.as_bytes(), b".cache"] {
         assert_eq!(holding(&bundle, private), [""; 0]);
     }
-    let model = scratch.path("secret-app.tflite");
-    assert_eq!(replay(&bundle, &[&model], Some(&library)), 0);
-    assert_eq!(replay(&bundle, &[&model], None), 2);
-    assert_eq!(replay(&bundle, &[], Some(&library)), 2);
-    assert_eq!(replay(&bundle, &[&scratch.file("other", model_bytes(&[6]))], Some(&library)), 2);
+    // A small model stands in for the user's, and nothing does for the library.
+    assert_eq!(replay(&bundle, &[], Some(&library)), 0);
+    assert_eq!(replay(&bundle, &[], None), 2);
+    assert_eq!(replay(&bundle, &[&scratch.path("secret-app.tflite")], Some(&library)), 2);
 
     let second = Scratch::new();
     let (bundle, _) = export(&second, &case, "host-guard", &[&"--include-model"]);

@@ -5,7 +5,9 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::{KNOWN, Scratch, checkout, count, json_of, kit_of, planted_in, program, regression, said};
+use crate::support::{
+    KNOWN, Scratch, checkout, count, json_of, kit_of, model_bytes, planted_in, program, regression, said,
+};
 
 /// In the place of `ssh`: a shell on this machine that may use 2^39 bytes of addresses.
 const NARROW_SHELL: &str = "#!/bin/sh\nfor script; do :; done\nulimit -v 536870912\nexec sh -c \"$script\"\n";
@@ -52,8 +54,9 @@ fn a_campaign_there_counts_edges_and_only_guard_pages_show_its_planted_overrun()
         command.arg("--out").arg(scratch.path(out));
         command
     };
-    let control = ["--runtime=2.14", "--time=5", "--jobs=1", "--no-operators", "--reach=declared"];
-    let clean = json_of(0, fuzz("clean").args(control));
+    // On the composed models, 2.14 has real faults.
+    let control = ["--runtime=2.14", "--time=5", "--jobs=1", "--reach=declared", "--model"];
+    let clean = json_of(0, fuzz("clean").args(control).arg(scratch.file("m.tflite", model_bytes(&[3]))));
     assert_eq!(
         json!([clean["profile"], clean["device"]["address_bits"], clean["findings"]]),
         json!(["host-guard", 39, []])
@@ -95,8 +98,8 @@ fn on_aarch64_with_39_bits_a_campaign_finds_the_segv_with_guard_pages_and_cannot
         command.env("TFLITE_REPRO_KIT", &kit).arg("fuzz").args(TO_FIRST_FINDING).args(["--allow-known", KNOWN]);
         json_of(status, command.args(["--runtime=current", "--profile", profile, "--out"]).arg(scratch.path(profile)))
     };
-    let answer = fuzz(0, "arm64-guard");
-    assert_eq!(json!([answer["findings"][0]["known_as"], answer["findings"][0]["blame"]]), json!([KNOWN, "binding"]));
+    let found = fuzz(1, "arm64-guard")["findings"][0].take();
+    assert_eq!(json!([found["cause"], found["blame"]]), json!(["tflitec: not_allocated", "binding"]));
     let refusal = fuzz(3, "arm64-asan");
     assert!(refusal["error"].as_str().unwrap().contains("AddressSanitizer"), "{refusal}");
 }

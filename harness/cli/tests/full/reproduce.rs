@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::support::bundle::holding;
 use crate::support::reproduce::{ids, reproduce};
 use crate::support::{Scratch, model_bytes, run};
 
@@ -83,7 +84,8 @@ fn a_model_in_an_apk_is_run_and_stays_out_of_the_bundle() {
     let found = &answer["reproductions"][0];
     assert_eq!(found["hypothesis"], "element_type");
     assert_eq!(run(0, found["case"].as_str().unwrap().as_ref(), "host-guard", &[])["tensor_bytes"], 1000);
-    assert!(!scratch.path("out/element_type/src/model.tflite").exists());
+    let bundle = scratch.path("out/element_type");
+    assert!(bundle.join("run.sh").exists() && holding(&bundle, &model).is_empty());
 }
 
 #[test]

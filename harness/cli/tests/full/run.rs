@@ -64,7 +64,7 @@ fn a_crash_shows_its_step_signal_registers_frames_rule_and_blame() {
 fn a_users_runtime_is_the_one_that_both_bindings_load() {
     let scratch = Scratch::new();
     let folder = host_library().parent().unwrap().to_owned();
-    for entry in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {
+    for entry in std::fs::read_dir(folder).unwrap().map(Result::unwrap).filter(|it| it.path().is_file()) {
         let name = entry.file_name().into_string().unwrap().replace("libtensorflowlite_c", "my build");
         std::fs::copy(entry.path(), scratch.path(&name)).unwrap();
     }
