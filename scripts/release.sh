@@ -121,11 +121,13 @@ write_archive() {
   . scripts/setup/env.sh
   name=$("$repro" --version | tr -d '()' | tr ' ' -)-$host-linux
   begin "$name.tar.gz"
-  mkdir -p "$top"/{completions,kit/agents}
+  mkdir -p "$top"/{completions,kit/{agents,fuzzers}}
   cp "$repro" "$top/bin"
   cp -R CHANGELOG.md CONTRIBUTING.md docs corpora LICENSE-* "$top"
   for shell in bash zsh fish; do "$repro" completions $shell >"$top/completions/tflite-repro.$shell"; done
-  cp -R "$kit/fuzzers" "$kit/recorders" "$kit/javaagent/" "$kit/headers/" "$top/kit" --dereference
+  # Beside them, a fuzzer leaves links to each library of a user's that it has run.
+  cp "$kit"/fuzzers/*-interp_* "$top/kit/fuzzers"
+  cp -R "$kit/recorders" "$kit/javaagent/" "$kit/headers/" "$top/kit" --dereference
   for arch in "${architectures[@]}"; do cp "$kit/agents/$arch"-{asan,guard} "$top/kit/agents"; done
   # Each has its own LICENSES.txt. The JVM is the machine's.
   for runtime in 2.14/"$host"-{asan,plain}{,-java} current/{"$host",aarch64}-asan $(cd "$kit/runtimes" && echo litert-*/*); do
