@@ -6,7 +6,8 @@ cpp_classes := Subgraph MMAPAllocation MemoryAllocation FileCopyAllocation Mutab
 cpp_exports := extern "C++" { tflite::impl::*; tflite::DefaultErrorReporter*; tflite::ValidateErrorReporter*; \
   tflite::GetAllocationFromFile?char*; $(foreach class,$(cpp_classes),tflite::$(class)::*; vtable?for?tflite::$(class); \
   typeinfo?for?tflite::$(class);) };
-cpp_link_flags := -Wl,-Bsymbolic '-Wl,--export-dynamic-symbol=TfLite*,--export-dynamic-symbol=__sanitizer_cov_*'
+# Not -Bsymbolic, with which the loader too would look in the library first.
+cpp_link_flags := -Wl,--dynamic-list=$(dir $(lastword $(MAKEFILE_LIST)))preemptible.lds
 cpp_headers := optional_debug_tools.h interpreter.h interpreter_builder.h model.h model_builder.h kernels/register.h \
   c/c_api.h delegates/xnnpack/xnnpack_delegate.h
 

@@ -91,7 +91,7 @@ prepare_current() {
 
 # current_make ARCH BUILD [make arguments]
 current_make() {
-  make -s -f "$root/scripts/setup/current.mk" -C "$kit/source-current" LLVM="${llvm:-$(llvm_version)}" \
+  make -s -f "$(make_files)/current.mk" -C "$kit/source-current" LLVM="${llvm:-$(llvm_version)}" \
     ARCH="$1" BUILD="$2" "${@:3}"
 }
 
@@ -103,7 +103,7 @@ current_objects() {
 }
 
 # current_link_key OBJECTS [FILE...]
-current_link_key() { { basename "$1"; cat "$root"/scripts/setup/{current.mk,cpp.mk,uncounted.cc} "${@:2}"; } | digest; }
+current_link_key() { { basename "$1"; cat "$root"/scripts/setup/{current.mk,cpp.mk,preemptible.lds,uncounted.cc} "${@:2}"; } | digest; }
 
 compile_current() {
   say "compiling the current TFLite for $1 ($2) on $(nproc) cores; an interrupted build resumes"

@@ -35,10 +35,19 @@ need_source() {
   provide source "$(source_key)" unpack_source
 }
 
+# make_files: a folder with the makefiles and what they name of ours. The checkout's path may have a space, which make cannot name.
+make_files() {
+  local files=("$root"/scripts/setup/*.{mk,cc,lds})
+  provide make-files "$(cat "${files[@]}" | digest)" cp "${files[@]}"
+  readlink "$kit/make-files"
+}
+
 # tflite_make ARCH BUILD [make arguments]
 tflite_make() {
-  make -s -f "$root/scripts/setup/tflite.mk" -C "$kit/source" LLVM="${llvm:-$(llvm_version)}" ARCH="$1" BUILD="$2" \
-    DEPS="$(readlink "$kit/deps/$1")" SHIM="$root/scripts/setup/shim.cc" "${@:3}"
+  local files
+  files=$(make_files)
+  make -s -f "$files/tflite.mk" -C "$kit/source" LLVM="${llvm:-$(llvm_version)}" ARCH="$1" BUILD="$2" \
+    DEPS="$(readlink "$kit/deps/$1")" SHIM="$files/shim.cc" "${@:3}"
 }
 
 compile_runtime() {
@@ -62,7 +71,7 @@ objects_of() {
 }
 
 # link_key OBJECTS [FILE...]
-link_key() { { basename "$1"; cat "$root"/scripts/setup/{tflite.mk,cpp.mk,shim.cc,uncounted.cc} "${@:2}"; } | digest; }
+link_key() { { basename "$1"; cat "$root"/scripts/setup/{tflite.mk,cpp.mk,preemptible.lds,shim.cc,uncounted.cc} "${@:2}"; } | digest; }
 
 # need_tflite ARCH BUILD, after prepare_tflite
 need_tflite() {
