@@ -32,7 +32,7 @@ fn doctor_proves_the_detectors_and_names_the_one_that_this_kernel_rules_out() {
     let seen = answer["profiles"].as_array().unwrap().iter().map(|it| json!([it["name"], it["status"]]));
     let proven = ["arm64-asan", "arm64-hwasan", "arm64-guard"].map(|name| json!([name, "ok"]));
     assert_eq!(seen.take(3).collect::<Vec<_>>(), proven, "{answer:#}");
-    assert_eq!(answer["profiles"][3]["detail"].as_str().unwrap().matches("unsupported VMA range").count(), 1);
+    assert_eq!(answer["profiles"][3]["detail"].as_str().unwrap().matches("TSan needs 39, 42 or 48").count(), 1);
     is_the_guest(&answer["device"]);
 }
 
