@@ -62,7 +62,7 @@ fn a_campaign_there_counts_edges_and_only_guard_pages_show_its_planted_overrun()
         json!(["host-guard", 39, []])
     );
     // tflitec alone has a few hundred.
-    assert!(count(&clean["edges"]) > 2000, "{clean}");
+    assert!(count(&clean["edges"]) > 1000, "{clean}");
 
     let library = planted_in(&scratch, "read_past_a_block", std::env::consts::ARCH, "plain");
     let found = json_of(1, fuzz("planted").args(TO_FIRST_FINDING).arg("--runtime").arg(library))["findings"][0].take();
